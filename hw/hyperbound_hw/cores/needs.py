@@ -39,7 +39,7 @@ def _need(gap: Value, later: Value) -> Value:
 
 class Needs(wiring.Component):
     """Ports: `i` takes the search's beats. `needs` gives a beat for each, and `summary` one for
-    each row. Both must go into queues: they move only when both are ready.
+    each row. Both must go into queues: `i` is taken only when both are ready.
 
     Latency: none to `needs`, `needs_stages` to `summary`. Throughput: a beat a cycle.
     """
@@ -56,9 +56,10 @@ class Needs(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        pipe, rivals = Pipeline(m, self.needs.ready & self.summary.ready), self.i.payload
-        take = self.i.valid & pipe.advance
-        m.d.comb += [self.i.ready.eq(pipe.advance), self.needs.valid.eq(take)]
+        # A summary must not wait for room in `needs`: that queue empties only once it has come.
+        pipe, rivals = Pipeline(m, self.summary.ready), self.i.payload
+        take = self.i.valid & self.i.ready
+        m.d.comb += [self.i.ready.eq(pipe.advance & self.needs.ready), self.needs.valid.eq(take)]
         _, last = counter(m, widths.rival_beats(self._design), take)
         leads = [Cat(rivals.later[lane], gap) for lane, gap in enumerate(rivals.gap)]
         for lane, lead in enumerate(leads):
@@ -66,7 +67,7 @@ class Needs(wiring.Component):
                 Cat(_need(lead[1:], lead[0]), rivals.rival[lane])
             )
         # The least gap, a tie-winner before a tie-loser, also has the least need.
-        lead, done = least(pipe, leads, self.i.valid, last)
+        lead, done = least(pipe, leads, take, last)
         winner = pipe.delay(Cat(rivals.winner, rivals.label), needs_stages(self._design))
         m.d.comb += [
             self.summary.payload.eq(Cat(winner, lead[1:], _need(lead[1:], lead[0]))),
