@@ -47,8 +47,8 @@ def _encoder(front: Any, codes: np.ndarray) -> Callable[[int], np.ndarray]:
     )
 
 
-def _projection(name: str, codes: np.ndarray, dim: int) -> Contest:
-    weights = MAP(codes.shape[1]).random(dim)
+def _projection(name: str, codes: np.ndarray, dim: int, values: tuple[int, ...]) -> Contest:
+    weights = np.random.default_rng(dim).choice(values, (dim, codes.shape[1]))
     theirs = torchhd.embeddings.Projection(codes.shape[1], dim)
     theirs.weight.data, x = torch.tensor(weights).float(), torch.tensor(codes)
 
@@ -59,21 +59,21 @@ def _projection(name: str, codes: np.ndarray, dim: int) -> Contest:
     return Contest(f"projection, {name}, D={dim:,}", "torchhd", ours, encode, _same_bits)
 
 
-def _record(images: np.ndarray) -> Contest:
-    ids = torchhd.random(images.shape[1], DIM, dtype=torch.int8)
-    levels, x = torchhd.level(256, DIM, dtype=torch.int8), torch.tensor(images).long()
+def _record(name: str, codes: np.ndarray) -> Contest:
+    ids = torchhd.random(codes.shape[1], DIM, dtype=torch.int8)
+    levels, x = torchhd.level(256, DIM, dtype=torch.int8), torch.tensor(codes).long()
 
-    def one(image: Any) -> Any:
-        parts = zip(ids.split(_INT8_TERMS), image.split(_INT8_TERMS), strict=True)
+    def one(sample: Any) -> Any:
+        parts = zip(ids.split(_INT8_TERMS), sample.split(_INT8_TERMS), strict=True)
         bound = (torchhd.bind(keys, levels.index_select(0, part)) for keys, part in parts)
         return sum(terms.sum(0, dtype=torch.int8).short() for terms in bound) >= 0
 
-    ours = _encoder(Record.of(ids, levels), images)
+    ours = _encoder(Record.of(ids, levels), codes)
     return Contest(
-        f"record, images, D={DIM:,}",
+        f"record, {name}, D={DIM:,}",
         "torchhd",
         ours,
-        lambda rows: torch.stack([one(image) for image in x[:rows]]),
+        lambda rows: torch.stack([one(sample) for sample in x[:rows]]),
         _same_bits,
     )
 
@@ -171,10 +171,14 @@ def _algebra() -> Iterator[Contest]:
 
 
 def contests(images: np.ndarray) -> Iterator[Contest]:
-    dense = np.random.default_rng(0).integers(256, size=(BATCHES[-1], 617), dtype=np.uint8)
-    yield _projection("images", images, DIM)
-    yield _projection("617 dense features", dense, 4001)
-    yield _record(images)
+    dense = np.random.default_rng(0).integers(256, size=images.shape, dtype=np.uint8)
+    signs, ternary = (-1, 1), (-1, 0, 1)
+    yield _projection("±1, images", images, DIM, signs)
+    yield _projection("±1, dense rows", dense, DIM, signs)
+    yield _projection("ternary, dense rows", dense, DIM, ternary)
+    yield _projection("±1, 617 dense features", dense[:, :617].copy(), 4001, signs)
+    yield _record("images", images)
+    yield _record("dense rows", dense)
     yield _ngrams()
     for shape in ((DIM, 1000, 1), (1024, 4096, 10), (2040, 20_011, 3)):
         yield from _searches(*shape)

@@ -38,7 +38,7 @@ def expected_radius(model: Model, x: Any, *, norm: str | None = None) -> np.ndar
 
 
 def _in_hamming_distance(network: Network, trace: Trace, norm: str) -> np.ndarray:
-    front, quantizer, need = network.front, network.quantizer, trace.needs.min(axis=1)
+    front, quantizer, need = network.front, network.quantizer, trace.need
     if quantizer.levels > 2 or quantizer.wrap or not isinstance(front, Projection):
         l_f = max(front.lipschitz(norm, "l1", network.top), 1) / NORM_ONE
         return need * 2.0**quantizer.shift / l_f

@@ -82,19 +82,8 @@ class HammingMemory(_Prototypes):
         return -self.bias.astype(np.int64) - self._rows.distances(query)
 
     @cached_property
-    def _differing(self) -> kernels.Matrix:
-        """Whether each bit differs from a 0, then whether it differs from a 1."""
-        both = np.concatenate([self.prototypes, ~self.prototypes], axis=1)
-        return kernels.Matrix(kernels.unpack(both, 8 * both.shape[1]).view(np.int8), 0 * self.bias)
-
-    def helpful_sums(self, query: np.ndarray, winner: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """For each prototype, the sum of uint8 `values` over the query bits in which it differs
-        and the winner does not."""
-        best, count = self.prototypes[winner], 8 * query.shape[1]
-        agreeing = kernels.unpack(np.stack([~(query | best), query & best], axis=1), count)
-        agreeing[:, :, : values.shape[1]] *= values[:, None]
-        agreeing[:, :, values.shape[1] :] = 0
-        return self._differing.times(agreeing.reshape(len(query), 2 * count))
+    def flips(self) -> kernels.Flips:
+        return kernels.Flips(self.prototypes)
 
 
 Memory = DotMemory | HammingMemory

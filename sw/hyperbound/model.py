@@ -134,7 +134,7 @@ class Model:
         for encoded, trace in model.traces(x):
             answers = model._answer(trace, bound)
             radius = model.inputs.radius(answers.radius, encoded, model.norm)
-            flips = [trace.needs.min(axis=1) - 1] if is_bsc else []
+            flips = [trace.need - 1] if is_bsc else []
             parts.append([answers.label, radius, answers.gap, *flips])
             clipped += encoded.clipped
         label, radius, gap, *flips = map(np.concatenate, zip(*parts, strict=True))

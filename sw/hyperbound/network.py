@@ -38,8 +38,7 @@ class Trace:
     @cached_property
     def gaps(self) -> np.ndarray:
         """(rows, prototypes): the winner's lead over each rival, NO_RIVAL for the others."""
-        best = np.take_along_axis(self.scores, self.winner[:, None], axis=1)
-        return np.where(self.memory.rivals[self.winner], best - self.scores, np.int64(NO_RIVAL))
+        return kernels.gaps(self.scores, self.winner, self.memory.rivals, NO_RIVAL)
 
     @cached_property
     def gap(self) -> np.ndarray:
@@ -48,8 +47,12 @@ class Trace:
     @cached_property
     def needs(self) -> np.ndarray:
         """BSC: the query bits that must flip before each rival wins. A flip closes a gap by 2."""
-        loses_ties = np.arange(len(self.memory)) > self.winner[:, None]
-        return (self.gaps + 1 + loses_ties) >> 1
+        return kernels.flips_needed(self.scores, self.winner, self.memory.rivals, NO_RIVAL)
+
+    @cached_property
+    def need(self) -> np.ndarray:
+        """BSC: the least of each row's `needs`."""
+        return self.needs.min(axis=1)
 
 
 @dataclass(frozen=True, eq=False)

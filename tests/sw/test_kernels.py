@@ -3,15 +3,19 @@
 import pickle
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from hyperbound import kernels
+from hyperbound.bounds.flip_costs import ByMargin, flip_distances, margin_fraction, margins
 from hyperbound.bounds.line import Line
 from hyperbound.bounds.pairs import NEVER, slack_shift
 from hyperbound.fixed import GAP_MAX, RADIUS_MAX
 from hyperbound.kernels import dispatch
+from hyperbound.limits import BSC_LEVELS
+from hyperbound.quantizer import Quantizer
 from small_models import all_codes, random_model
 
 
@@ -71,6 +75,24 @@ def test_products(form, rows, features, outputs, weight, low, high, kind):
     assert np.array_equal(kernels.Matrix(weights, bias).times(x), exact)
 
 
+@pytest.mark.parametrize("values", [(-1, 1), (-1, 0, 1)])
+@pytest.mark.parametrize(("low", "high", "kind"), [(0, 255, np.uint8), (-127, 127, np.int8)])
+@pytest.mark.parametrize(
+    ("rows", "features", "outputs"), [(2, 1, 2), (33, 79, 65), (32, 250, 64), (70, 801, 4099)]
+)
+def test_products_by_partial_sums(monkeypatch, values, low, high, kind, rows, features, outputs):
+    monkeypatch.setattr(kernels.Matrix, "_sharing_pays", lambda *_: True)
+    rng = np.random.default_rng(features)
+    weights = rng.choice(values, (features, outputs)).astype(np.int8).T
+    x = rng.integers(low, high + 1, (rows, features)).astype(kind)
+    x[0], x[-1], weights[0], weights[-1] = low, high, 1, -1  # the largest sums there can be
+    matrix = kernels.Matrix(weights, rng.integers(-(2**40), 2**40, outputs))
+    with kernels.forced(False):
+        plain = matrix.times(x)
+    with kernels.forced(True):
+        assert np.array_equal(matrix.times(x), plain)
+
+
 @pytest.mark.parametrize("count", [1, 2, 7, 129, 300])
 def test_smallest_breaks_ties_by_place(form, count):
     values = np.random.default_rng(count).integers(-20, 20, (9, 300)).astype(np.int32)
@@ -81,6 +103,64 @@ def test_smallest_breaks_ties_by_place(form, count):
 def test_steps(form):
     sums = np.arange(-600, 600, dtype=np.int64).reshape(3, -1)
     assert np.array_equal(kernels.steps(sums, 3, 33), np.clip(sums // 8 + 16, 0, 32))
+
+
+@pytest.mark.parametrize("shift", [0, 7, 24])
+@pytest.mark.parametrize(
+    ("levels", "wrap"),
+    [(2, False), (3, False), (34, False), (65, False), (BSC_LEVELS, False), (2, True), (32, True)],
+)
+def test_margins_are_the_flip_distances_rounded_down(form, levels, wrap, shift):
+    quantizer, rng = Quantizer("bsc", levels, shift, wrap), np.random.default_rng(levels)
+    sums = rng.integers(-levels << shift, levels << shift, (4, 37))
+    sums[0, :4] = -(2**40), 2**40, 0, -1
+    fine = replace(quantizer, shift=margin_fraction(levels))
+    expected = np.minimum(flip_distances(fine, sums << fine.shift >> shift) - 1, 255)
+    tables, which = rng.integers(256, size=(3, 256)), np.array([2, 0, 1, 2], dtype=np.uint8)
+    assert np.array_equal(margins(quantizer, sums), expected)
+    assert np.array_equal(
+        ByMargin(tables)(quantizer, sums, which), tables[which[:, None], expected]
+    )
+    assert margins(quantizer, sums[:0]).shape == (0, 37 * quantizer.width)
+
+
+@pytest.mark.parametrize("most", [1, 12, 255])
+@pytest.mark.parametrize(
+    ("rows", "count", "bits"), [(0, 2, 9), (9, 2, 1), (9, 5, 64), (30, 11, 203), (9, 70, 1024)]
+)
+def test_sums_over_helpful_bits(form, rows, count, bits, most):
+    rng = np.random.default_rng(bits)
+    query, prototypes = (rng.random((size, bits)) < 0.5 for size in (rows, count))
+    winner, values = rng.integers(count, size=rows), rng.integers(most + 1, size=query.shape)
+    values[:1], values[1:2] = most, 0
+    helpful = (query[:, None] != prototypes) & (query == prototypes[winner])[:, None]
+    flips, packed = kernels.Flips(kernels.pack(prototypes)), kernels.pack(query)
+    needs = rng.integers(1, bits // 2 + 2, (rows, count))
+    needs[2:3] = 1 << 40
+
+    discounts = (values & 15).astype(np.uint8)
+    left = 15 * needs - (helpful * discounts[:, None]).sum(axis=2)
+    assert np.array_equal(flips.least_left(packed, winner, 15 * needs, discounts), left.min(axis=1))
+
+    short = [((helpful & (values < h)[:, None]).sum(2) < needs).all(1) for h in range(1, most + 1)]
+    found = flips.highest_short(packed, winner, needs, values.astype(np.uint8), most)
+    assert np.array_equal(found, np.sum(short, axis=0))
+
+
+def test_flips_needed(form):
+    scores, labels = np.array([[5, 9, 9, 8, 7], [3, 3, 3, 2, -(2**40)]]), np.array([0, 1, 2, 1, 0])
+    needs = kernels.flips_needed(scores, scores.argmax(axis=1), labels[:, None] != labels, 100)
+    assert needs.tolist() == [[2, 50, 1, 51, 2], [50, 1, 1, 1, 51]]
+
+
+@pytest.mark.parametrize(("rows", "features"), [(0, 3), (1, 1), (3, 70_000)])
+def test_at_most(form, rows, features):
+    rng = np.random.default_rng(features)
+    table = rng.integers(33, size=256, dtype=np.uint8)
+    codes = rng.integers(256, size=(rows, features), dtype=np.uint8)
+    codes[:1] = 255
+    expected = (table[codes][:, :, None] <= np.arange(32)).sum(axis=1)
+    assert np.array_equal(kernels.at_most(table, codes, 32), expected)
 
 
 @pytest.mark.parametrize("seed", range(60))

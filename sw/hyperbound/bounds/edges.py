@@ -11,6 +11,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from .. import kernels
 from ..errors import require
 from ..fixed import NORM_ONE, RADIUS_FRACTION, RADIUS_MAX, RADIUS_ONE
 from ..fronts.record import Record
@@ -82,7 +83,7 @@ class EdgeDistances:
             isinstance(network.front, Record)
             and self.inner.norm == counted_norm(self.norm)
             and (self.line.shape, self.widths.shape) == ((3,), (len(_ROUND_EPS),))
-            and self.passed.shape == (network.top + 1,)
+            and (self.passed.shape, self.passed.dtype) == ((network.top + 1,), np.uint8)
             and 1 <= self.passed.min() <= self.passed.max() <= len(self.widths)
             and not self.widths[network.top :].any(),
             "the edge distances do not match the model",
@@ -98,15 +99,9 @@ class EdgeDistances:
         if not self.widths.any():
             return linear
         crossings = -(-inner >> RADIUS_FRACTION)
-        left = np.maximum(crossings[:, None] - self._nearer(trace.codes), 0)
+        nearer = kernels.at_most(self.passed, trace.codes, len(self.widths))  # than each rung
+        left = np.maximum(crossings[:, None] - nearer, 0)
         if self.norm == "linf":
             left = np.minimum(left, 1)
         reached = left @ self.widths.astype(np.int64)
         return np.maximum(linear, np.minimum(reached * RADIUS_ONE, RADIUS_MAX))
-
-    def _nearer(self, codes: np.ndarray) -> np.ndarray:
-        """[row, rung]: the features that are nearer to an edge than the rung's distance."""
-        bins = len(self.widths) + 1
-        places = self.passed[codes] + bins * np.arange(len(codes), dtype=np.intp)[:, None]
-        counts = np.bincount(places.ravel(), minlength=bins * len(codes)).reshape(-1, bins)
-        return counts.cumsum(axis=1, dtype=np.int64)[:, :-1]

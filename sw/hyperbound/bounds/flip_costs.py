@@ -57,30 +57,39 @@ def flip_distances(quantizer: Quantizer, sums: np.ndarray) -> np.ndarray:
     return _edge_offsets(quantizer, sums, 1 << quantizer.shift) + 1
 
 
-def _places(quantizer: Quantizer, sums: np.ndarray) -> np.ndarray:
-    """Each sum's row in `_margin_table`."""
-    fraction = margin_fraction(quantizer.levels)
-    position = (sums << fraction) >> quantizer.shift
-    if quantizer.wrap:
-        position &= (quantizer.levels << fraction) - 1
-    return kernels.steps(position, 0, 2 * _REACH)
-
-
 @lru_cache(maxsize=4)
-def _margin_table(quantizer: Quantizer) -> np.ndarray:
-    positions = np.arange(-_REACH, _REACH, dtype=np.int16)[:, None]
-    offsets = _edge_offsets(quantizer, positions, 1 << margin_fraction(quantizer.levels))
-    return np.minimum(offsets, (1 << MARGIN_BITS) - 1).astype(np.uint8)
+def _margin_lines(quantizer: Quantizer) -> np.ndarray:
+    """The margins for `kernels.look_up`. A step up gives each bit the margin of the one before,
+    so the positions that are whole steps apart share one line."""
+    step, width = 1 << margin_fraction(quantizer.levels), quantizer.width
+    falling = np.arange(-_REACH, _REACH, dtype=np.int16).reshape(-1, step)[::-1].T
+    offsets = _edge_offsets(quantizer, falling, step).reshape(step, -1, width)
+    lines = np.concatenate([offsets[:, :-1, 0], offsets[:, -1]], axis=1)
+    return np.minimum(lines, (1 << MARGIN_BITS) - 1).astype(np.uint8)
 
 
-def _by_bit(table: np.ndarray, places: np.ndarray) -> np.ndarray:
-    found = table.take(places.astype(np.intp, copy=False), axis=0)
-    return found.reshape(len(places), places.shape[1] * table.shape[1])
+class ByMargin:
+    """Tables of a uint8 for each margin, laid out to be read with the sums."""
+
+    def __init__(self, tables: np.ndarray) -> None:
+        self._tables = tables.astype(np.uint8)
+        self._lines: dict[Quantizer, np.ndarray] = {}
+
+    def __call__(
+        self, quantizer: Quantizer, sums: np.ndarray, which: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Each query bit's entry, from the table `which[row]` or else the first."""
+        if quantizer not in self._lines:
+            self._lines[quantizer] = self._tables.take(_margin_lines(quantizer), axis=1)
+        which = np.zeros(len(sums), dtype=np.uint8) if which is None else which
+        period = quantizer.levels << margin_fraction(quantizer.levels)
+        lines, mask = self._lines[quantizer], period - 1 if quantizer.wrap else -1
+        return kernels.look_up(lines, which, sums, quantizer.width, quantizer.shift, mask)
 
 
 def margins(quantizer: Quantizer, sums: np.ndarray) -> np.ndarray:
     """`flip_distances` as the core sees them: in fractions of a step, rounded down, capped."""
-    return _by_bit(_margin_table(quantizer), _places(quantizer, sums))
+    return ByMargin(np.arange(1 << MARGIN_BITS)[None])(quantizer, sums)
 
 
 def costs(quantizer: Quantizer, distances: np.ndarray) -> np.ndarray:
@@ -110,12 +119,13 @@ def _discounts(quantizer: Quantizer, unit: int) -> np.ndarray:
 def _least_total(network: Network, trace: Trace, discount: np.ndarray) -> np.ndarray:
     """The least over rivals of need * FULL_PRICE less the helpful bits' discounts."""
     assert isinstance(network.memory, HammingMemory)
-    saved = network.memory.helpful_sums(trace.query, trace.winner, discount)
-    return np.clip((trace.needs * FULL_PRICE - saved).min(axis=1), 0, GAP_MAX)
+    prices = trace.needs * FULL_PRICE
+    least = network.memory.flips.least_left(trace.query, trace.winner, prices, discount)
+    return np.minimum(np.maximum(least, 0), GAP_MAX)
 
 
 def _need_index(network: Network, trace: Trace) -> np.ndarray:
-    least = trace.needs.min(axis=1) >> need_shift(network.query_bits)
+    least = trace.need >> need_shift(network.query_bits)
     return np.minimum(least, (1 << NEED_BITS) - 1).astype(np.intp)
 
 
@@ -191,7 +201,9 @@ class FlipCosts:
             and (self.lines.shape, self.scale.shape) == ((2, 3), (prices, 3))
             and (self.price.shape, self.discount.shape)
             == ((1 << NEED_BITS,), (prices, 1 << MARGIN_BITS))
-            and self.price.max() < prices,
+            and self.price.dtype == self.discount.dtype == np.uint8
+            and self.price.max() < prices
+            and self.discount.max() <= FULL_PRICE,
             "the flip-cost tables do not match the model",
         )
 
@@ -199,18 +211,12 @@ class FlipCosts:
         return hamming_radius(self.lines, trace)
 
     @cached_property
-    def _tables(self) -> dict[Quantizer, np.ndarray]:
-        """Each bit's discount, by price and place."""
-        return {}
+    def _discount(self) -> ByMargin:
+        return ByMargin(self.discount)
 
     def chip_radius(self, network: Network, trace: Trace) -> np.ndarray:
         price = self.price[_need_index(network, trace)]
-        quantizer = network.quantizer
-        if quantizer not in self._tables:
-            table = self.discount[:, _margin_table(quantizer)]
-            self._tables[quantizer] = np.ascontiguousarray(table).reshape(-1, quantizer.width)
-        places = _places(quantizer, trace.sums) + 2 * _REACH * price[:, None].astype(np.int64)
-        discount = _by_bit(self._tables[quantizer], places)
+        discount = self._discount(network.quantizer, trace.sums, price)
         root = floor_sqrt(_least_total(network, trace, discount) << (2 * ROOT_FRACTION))
         _, gain, exponent = self.scale[price].T
         radius = np.minimum(root * gain >> exponent, RADIUS_MAX)

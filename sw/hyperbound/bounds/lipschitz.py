@@ -39,6 +39,5 @@ def hamming_lines(network: Network, norm: str) -> np.ndarray:
 
 
 def hamming_radius(lines: np.ndarray, trace: Trace) -> np.ndarray:
-    need = trace.needs.min(axis=1)
     on_grid, with_step = (Line(*line) for line in lines.tolist())
-    return np.maximum(on_grid(need), with_step(need))
+    return np.maximum(on_grid(trace.need), with_step(trace.need))

@@ -6,15 +6,16 @@ for each rung of a short ladder of numbers, with one popcount a rung.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
-from .. import kernels
 from ..errors import require
 from ..fixed import NORM_ONE, RADIUS_ONE
+from ..memory import HammingMemory
 from ..network import Network, Trace
-from .flip_costs import MARGIN_BITS, agreeing, margin_fraction, margins
+from .flip_costs import MARGIN_BITS, ByMargin, margin_fraction, margins
 from .lipschitz import hamming_lines, hamming_radius
 
 RUNGS = 12
@@ -41,18 +42,8 @@ def _margin_changes(network: Network, norm: str) -> np.ndarray:
 def _highest_withstood(network: Network, trace: Trace, height: np.ndarray, most: int) -> np.ndarray:
     """For each row the largest h up to `most` at which no rival can win by flipping only bits
     whose `height` is below h."""
-    count = network.query_bits
-    query = kernels.unpack(trace.query, count).view(np.int8)
-    prototypes = kernels.unpack(network.memory.prototypes, count).view(np.int8)
-    agree, away = agreeing(network, trace).view(np.int8), 1 - 2 * query
-    found = np.zeros(len(query), dtype=np.uint8)
-    for bit in reversed(range(most.bit_length())):
-        trial = found | np.uint8(1 << bit)
-        weak = agree & (height < trial[:, None])
-        helpful = kernels.dot(weak * away, prototypes, count)
-        helpful += (weak & query).sum(axis=1, dtype=np.int64)[:, None]
-        found = np.where((helpful < trace.needs).all(axis=1) & (trial <= most), trial, found)
-    return found
+    assert isinstance(network.memory, HammingMemory)
+    return network.memory.flips.highest_short(trace.query, trace.winner, trace.needs, height, most)
 
 
 def _ladder(reach: int) -> np.ndarray:
@@ -115,7 +106,11 @@ class PerBit:
     def global_radius(self, network: Network, trace: Trace) -> np.ndarray:
         return hamming_radius(self.lines, trace)
 
+    @cached_property
+    def _height(self) -> ByMargin:
+        return ByMargin(self.height[None])
+
     def chip_radius(self, network: Network, trace: Trace) -> np.ndarray:
-        height = self.height[margins(network.quantizer, trace.sums)]
+        height = self._height(network.quantizer, trace.sums)
         changes = self.ladder[_highest_withstood(network, trace, height, RUNGS)]
         return np.maximum(changes * RADIUS_ONE, self.global_radius(network, trace))

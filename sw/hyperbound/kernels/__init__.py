@@ -7,19 +7,35 @@ Modules that end in `_jit` hold the loops that numba compiles, and are imported 
 
 from .bits import BitRows, hamming, pack, unpack
 from .dispatch import forced, in_threads, run_once, tuned
+from .flips import Flips
 from .products import Matrix, dot, magnitude
-from .scans import NOTHING, least_gap, least_lead, smallest, steps
+from .scans import (
+    NOTHING,
+    at_most,
+    flips_needed,
+    gaps,
+    least_gap,
+    least_lead,
+    look_up,
+    smallest,
+    steps,
+)
 
 __all__ = [
     "NOTHING",
     "BitRows",
+    "Flips",
     "Matrix",
+    "at_most",
     "dot",
+    "flips_needed",
     "forced",
+    "gaps",
     "hamming",
     "in_threads",
     "least_gap",
     "least_lead",
+    "look_up",
     "magnitude",
     "pack",
     "run_once",

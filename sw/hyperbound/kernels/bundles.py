@@ -29,9 +29,10 @@ class Records:
             return 2 * sums + (self.bias - len(self.ids))
         from . import bundles_jit as jit
 
-        codes, (table, runs, at_zero) = np.array(codes, dtype=np.uint8, order="C"), self._tables
+        codes = np.array(codes, dtype=np.uint8, order="C")
+        table, levels, ends, places, at_zero = self._tables
         in_threads(
-            lambda a, b: jit.records(codes[a:b], table, runs, at_zero, sums[a:b]),
+            lambda a, b: jit.records(codes[a:b], table, levels, ends, places, at_zero, sums[a:b]),
             len(codes),
             _BITS_PER_THREAD // self.ids.size,
         )
@@ -48,10 +49,17 @@ class Records:
 
         lowest = self.ids ^ (self.edges == 0)
         at_zero = 2 * lowest.sum(axis=0, dtype=np.int64) - len(self.ids) + self.bias
-        risen = (np.arange(256)[:, None] >= self.edges) & (self.edges > 0)
-        starts = np.flatnonzero(np.diff(self.edges.astype(np.int64), prepend=-1))
-        runs = np.stack([starts, [*starts[1:], len(self.edges)], self.edges[starts]], axis=1)
-        return jit.sliced(np.concatenate([self.ids, risen])), runs, at_zero
+        order = np.argsort(self.edges, kind="stable")[np.count_nonzero(self.edges == 0) :]
+        places = np.full(len(self.edges), len(order), dtype=np.uint32)
+        places[order] = np.arange(len(order))
+        if np.array_equal(order, np.arange(len(places))):
+            places = places[:0]
+        edges, sharing = np.unique(self.edges[order], return_counts=True)
+        levels = np.searchsorted(edges, np.arange(256), side="right").astype(np.uint8)
+        table = jit.sliced(
+            np.concatenate([self.ids[:, order], edges[:, None] >= self.edges[order]])
+        )
+        return table, levels, np.cumsum([0, *sharing]), places, at_zero
 
 
 class Windows:

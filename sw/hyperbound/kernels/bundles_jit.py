@@ -5,21 +5,22 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from .intrinsics import aligned, fill, load, store
+from .intrinsics import aligned, below, fill, load, lowest_one, store, widen
 
 _WORDS = 8  # the planes of this many words of dimensions stay in registers
 _BITS = 64 * _WORDS
 _GROUP = 8  # vectors that one pass of carry-save adders takes in
 _BLOCK = 248  # whole groups whose count fits in a byte
+_RUN = 32  # dimensions that are filled at a time
 
 
 def sliced(bits: np.ndarray) -> np.ndarray:
     """These rows, after one of zeros, as (chunks, rows * words). The bits are so ordered that
     the counts come out with no shuffle."""
     bits = np.pad(bits, ((1, 0), (0, -bits.shape[1] % _BITS))).astype(np.uint8)
-    lanes = bits.reshape(len(bits), -1, 8, _BITS // 8)
+    lanes = bits.reshape(len(bits), bits.shape[1] // _BITS, 8, _BITS // 8)
     packed = np.bitwise_or.reduce(lanes << np.arange(8, dtype=np.uint8)[:, None], axis=2)
-    return aligned(packed.transpose(1, 0, 2)).reshape(lanes.shape[1], -1).view(np.uint64)
+    return aligned(packed.transpose(1, 0, 2)).view(np.uint64).reshape(-1, len(bits) * _WORDS)
 
 
 @njit(inline="always")
@@ -41,18 +42,31 @@ def _pair(table: np.ndarray, picks: np.ndarray, index: np.uint64, masked: bool) 
     return a, b
 
 
+@njit(inline="always")
+def _transpose(planes: np.ndarray) -> None:
+    """In each byte of eight planes, exchange bit b of plane p with bit p of plane b."""
+    for apart, low in ((4, 0x0F0F0F0F0F0F0F0F), (2, 0x3333333333333333), (1, 0x5555555555555555)):
+        shift, mask = fill(np.uint64(apart), _WORDS), fill(np.uint64(low), _WORDS)
+        for plane in range(8):
+            if not plane & apart:
+                here, there = plane * _WORDS, (plane + apart) * _WORDS
+                a, b = load(planes, here, _WORDS), load(planes, there, _WORDS)
+                differing = (a >> shift ^ b) & mask
+                store(planes, here, a ^ differing << shift)
+                store(planes, there, b ^ differing)
+
+
 @njit(cache=True, nogil=True)
 def _count(
-    tables: np.ndarray, picks: np.ndarray, total: int, masked: bool, counts: np.ndarray
+    tables: np.ndarray, picks: np.ndarray, totals: np.ndarray, masked: bool, counts: np.ndarray
 ) -> None:
-    """Count the ones in each dimension over the first `total` columns of `picks`."""
-    picks[:, total : total + _GROUP] = 0
+    """Count the ones in each dimension, for each chunk over its `totals` first columns of `picks`.
+    The rest of the last group is counted too, so it must pick zeros."""
     counts[:] = 0
-    planes, spread = np.empty(8 * _WORDS, dtype=np.uint64), np.empty(8 * _WORDS, dtype=np.uint64)
-    by_dimension, two = spread.view(np.uint8), np.uint64(2)
-    zero, low_bits = fill(np.uint64(0), _WORDS), fill(np.uint64(0x0101010101010101), _WORDS)
-    for chunk in range(len(tables)):
-        table, part = tables[chunk], counts[chunk * _BITS :]
+    planes = np.empty(8 * _WORDS, dtype=np.uint64)
+    by_dimension, two, zero = planes.view(np.uint8), np.uint64(2), fill(np.uint64(0), _WORDS)
+    for chunk, total in enumerate(totals):
+        table = tables[chunk]
         for start in range(0, total, _BLOCK):
             planes[:] = 0
             ones = twos = fours = zero
@@ -74,45 +88,85 @@ def _count(
             store(planes, 0, ones)
             store(planes, _WORDS, twos)
             store(planes, 2 * _WORDS, fours)
-            for lane in range(8):
-                count, down = zero, fill(np.uint64(lane), _WORDS)
-                for plane in range(7, -1, -1):
-                    count = (
-                        count + count + (load(planes, plane * _WORDS, _WORDS) >> down & low_bits)
-                    )
-                store(spread, lane * _WORDS, count)
-            for bit in range(_BITS):
-                part[bit] += by_dimension[bit]
+            _transpose(planes)
+            for bit in range(0, _BITS, 8):
+                at = chunk * _BITS + bit
+                store(counts, at, load(counts, at, 8) + widen(widen(load(by_dimension, bit, 8))))
+
+
+@njit(inline="always")
+def _keep(codes: np.ndarray, most: np.uint8, kept: np.ndarray) -> np.uint64:
+    """List the features whose codes are above `most`, and count them."""
+    total, whole = np.uint64(0), len(codes) & -64
+    for first in range(0, whole, 64):
+        left = below(fill(most, 64), load(codes, first, 64))
+        while left:
+            kept[total] = first + np.int64(lowest_one(left))
+            total, left = total + np.uint64(1), left & left - np.uint64(1)
+    for feature in range(whole, len(codes)):
+        kept[total] = feature
+        total += np.uint64(codes[feature] > most)
+    return total
+
+
+@njit(inline="always")
+def _rank(
+    codes: np.ndarray, levels: np.ndarray, kept: np.ndarray, past: np.ndarray, picks: np.ndarray
+) -> None:
+    """Pick each kept feature's ID and level, the highest level first, and count the features at
+    or past each level."""
+    past[:] = 0
+    for feature in kept:
+        past[levels[codes[feature]]] += 1
+    above = 0
+    for level in range(len(past) - 1, -1, -1):
+        past[level], above = above, above + past[level]
+    for feature in kept:
+        level = levels[codes[feature]]
+        place, past[level] = past[level], past[level] + 1
+        picks[0, place], picks[1, place] = (1 + feature) * _WORDS, (len(codes) + level) * _WORDS
+    picks[:, len(kept) : len(kept) + _GROUP] = 0
 
 
 @njit(cache=True, nogil=True)
 def records(
-    codes: np.ndarray, tables: np.ndarray, runs: np.ndarray, at_zero: np.ndarray, sums: np.ndarray
+    codes: np.ndarray,
+    tables: np.ndarray,
+    levels: np.ndarray,
+    ends: np.ndarray,
+    places: np.ndarray,
+    at_zero: np.ndarray,
+    sums: np.ndarray,
 ) -> None:
     """From the sums of a row of zeros: a feature that has risen past an edge adds 2 where its ID
-    is 0 and takes 2 where it is 1. Features below every edge cost nothing.
+    is 0 and takes 2 where it is 1.
 
-    `tables` has the IDs and then each code's level; `runs` has (start, stop, edge) of dimensions.
+    A code's level is the number of edges that it has passed. `tables` has the IDs and then the
+    levels from 1, for the dimensions that can change, in the order of their edges: a level has
+    flipped the first `ends[level]`. So a chunk visits only the features past its first edge.
+    `places` has each dimension's place in that order, or the place after the last; it is empty
+    if every dimension is in its own place.
     """
-    features, counts = codes.shape[1], np.empty(len(tables) * _BITS, dtype=np.int32)
-    past, picks = np.empty(257, dtype=np.int64), np.empty((2, features + _GROUP), dtype=np.uint32)
-    lowest = np.where(runs[:, 2] > 0, runs[:, 2], 255).min()
+    features, size = codes.shape[1], len(tables) * _BITS
+    kept, past = np.empty(features, dtype=np.uint32), np.empty(len(ends), dtype=np.uint32)
+    picks = np.empty((2, features + _GROUP), dtype=np.uint32)
+    totals, counts = np.empty(len(tables), dtype=np.int64), np.empty(size, dtype=np.int32)
+    changes, two = np.empty(size + _RUN, dtype=np.int32), fill(np.int32(2), 8)
+    first_levels = np.searchsorted(ends, np.arange(0, size, _BITS), side="right")
+    unmoved = np.uint8((levels == 0).sum() - 1)
     for row in range(len(codes)):
-        past[:], total = 0, 0
-        for feature, code in enumerate(codes[row]):
-            if code >= lowest:
-                picks[0, total] = (1 + feature) * _WORDS
-                picks[1, total] = (1 + features + code) * _WORDS
-                past[code] += 1
-                total += 1
-        for code in range(255, 0, -1):
-            past[code] += past[code + 1]
-        _count(tables, picks, total, True, counts)
-        out = sums[row]
-        for run in range(len(runs)):
-            risen = 2 * past[runs[run, 2]]
-            for dim in range(np.uint64(runs[run, 0]), np.uint64(runs[run, 1])):
-                out[dim] = at_zero[dim] + risen - 4 * counts[dim]
+        _rank(codes[row], levels, kept[: _keep(codes[row], unmoved, kept)], past, picks)
+        for chunk, level in enumerate(first_levels):
+            totals[chunk] = past[level]
+        _count(tables, picks, totals, True, counts)
+        for level in range(1, len(ends)):
+            for at in range(ends[level - 1], ends[level], _RUN):  # the next level overwrites
+                store(changes, at, fill(np.int32(2 * past[level]), _RUN))
+        for at in range(0, size, 8):
+            store(changes, at, load(changes, at, 8) - (load(counts, at, 8) << two))
+        changes[ends[-1]], out = 0, sums[row]
+        for dim in range(len(out)):
+            out[dim] = at_zero[dim] + changes[places[dim] if len(places) else np.uint64(dim)]
 
 
 @njit(cache=True, nogil=True)
@@ -128,11 +182,13 @@ def windows(
     symbols = (tables.shape[1] // _WORDS - 1) // places
     counts = np.empty(len(tables) * _BITS, dtype=np.int32)
     picks = np.empty((places, codes.shape[1] + _GROUP), dtype=np.uint32)
+    totals = np.empty(len(tables), dtype=np.int64)
     for row in range(len(codes)):
         total, out = sizes[row], sums[row]
         for place in range(places):
             for index in range(total):
                 picks[place, index] = (1 + place * symbols + codes[row, index + place]) * _WORDS
-        _count(tables, picks, total, False, counts)
+        picks[:, total : total + _GROUP], totals[:] = 0, total
+        _count(tables, picks, totals, False, counts)
         for dim in range(len(out)):
             out[dim] = bias[dim] + 2 * counts[dim] - total

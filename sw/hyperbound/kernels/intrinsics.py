@@ -4,6 +4,7 @@ A `Lanes` value is an LLVM vector of any length; LLVM splits it over as many reg
 `look_up` and `pair_products` need AVX2. Offsets count elements of a flat array, unchecked.
 """
 
+import math
 import operator
 from typing import Any
 
@@ -18,11 +19,16 @@ _REGISTER_BITS = 256
 _LINE_BYTES = 64
 
 
-def aligned(array: np.ndarray) -> np.ndarray:
-    """A contiguous copy that starts on a cache line, so that no load of a register spans two."""
-    space = np.empty(array.nbytes + _LINE_BYTES, dtype=np.uint8)
+def aligned_empty(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """An array that starts on a cache line, so that no load of a register spans two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    space = np.empty(size + _LINE_BYTES, dtype=np.uint8)
     start = -space.ctypes.data % _LINE_BYTES
-    copy = space[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
+    return space[start : start + size].view(dtype).reshape(shape)
+
+
+def aligned(array: np.ndarray) -> np.ndarray:
+    copy = aligned_empty(array.shape, array.dtype)
     copy[...] = array
     return copy
 
@@ -90,14 +96,13 @@ def lowest_one(typing: Any, word: Any) -> Any:
 
 
 @intrinsic
-def nonzero(typing: Any, lanes: Any) -> Any:
-    """A bit for each of 64 lanes."""
+def below(typing: Any, a: Any, b: Any) -> Any:
+    """A bit for each of 64 unsigned lanes: whether a < b."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        flags = builder.icmp_unsigned("!=", args[0], lanes.vector(None))
-        return builder.bitcast(flags, ir.IntType(64))
+        return builder.bitcast(builder.icmp_unsigned("<", *args), ir.IntType(64))
 
-    return types.uint64(lanes), emit
+    return types.uint64(a, b), emit
 
 
 @intrinsic(prefer_literal=True)

@@ -11,6 +11,7 @@ _EXACT_FLOAT64 = 2**53
 _PRODUCTS_PER_SECOND = 20e9  # of the plain form, conversions included
 _PRODUCTS_PER_THREAD = 20_000_000  # fewer do not repay waking a thread
 _WORD_FEATURES, _FEW_ROWS = 1024, 8  # with more of both, int16 leaves the cache and BLAS wins
+_SHARING_OUTPUTS = 256  # fewer never repay filling a table of partial sums
 
 
 def dot(a: np.ndarray, b: np.ndarray, bound: int) -> np.ndarray:
@@ -30,6 +31,14 @@ def magnitude(values: np.ndarray) -> int:
     return max(int(values.max(initial=0)), -int(values.min(initial=0)))
 
 
+def _pairs(rows: np.ndarray) -> np.ndarray:
+    """Each two adjacent values as one word."""
+    if rows.shape[1] % 2:
+        rows = np.pad(rows, ((0, 0), (0, 1)))
+        rows.flags.writeable = False
+    return rows.view(np.uint16 if rows.dtype == np.uint8 else np.uint32)
+
+
 class Matrix:
     """int8 weights and a bias, kept in the layouts that multiply them fastest."""
 
@@ -39,15 +48,16 @@ class Matrix:
         self._ternary = bool(magnitudes.max() <= 1)
         self._heaviest = int(magnitudes.sum(axis=1, dtype=np.int64).max())
         self._panels: dict[bool, np.ndarray] = {}
+        self._slots: np.ndarray | None = None
 
     @cached_property
     def _floats(self) -> np.ndarray:
         return self.weights.astype(np.float32)
 
     @cached_property
-    def _bias_less_offset(self) -> np.ndarray:
-        """For signed bytes, which are made unsigned by adding 128."""
-        return self.bias - 128 * self.weights.sum(axis=1, dtype=np.int64)
+    def _at_128(self) -> np.ndarray:
+        """What the sums gain when 128 is added to each feature, to make signed bytes unsigned."""
+        return 128 * self.weights.sum(axis=1, dtype=np.int64)
 
     def times(self, rows: np.ndarray) -> np.ndarray:
         """`rows @ weights.T + bias` for integer rows, as int64."""
@@ -69,23 +79,49 @@ class Matrix:
         return sums
 
     def _tuned(self, rows: np.ndarray, in_bytes: bool) -> np.ndarray:
-        from . import products_jit as jit
-
-        if in_bytes not in self._panels:
-            self._panels[in_bytes] = jit.panels(self.weights, in_bytes)
-        panels, kernel = self._panels[in_bytes], jit.bytes_times if in_bytes else jit.words_times
         bias = self.bias
         if in_bytes and rows.dtype != np.uint8:
-            rows, bias = rows.astype(np.uint8) ^ np.uint8(128), self._bias_less_offset
+            rows, bias = rows.astype(np.uint8) ^ np.uint8(128), bias - self._at_128
         rows = np.ascontiguousarray(rows, dtype=np.uint8 if in_bytes else np.int16)
-        if rows.shape[1] % 2:
-            rows = np.pad(rows, ((0, 0), (0, 1)))
-        pairs = rows.view(np.uint16 if in_bytes else np.uint32)
-        pairs.flags.writeable = False  # so that numba compiles one form for all callers
+        rows = rows.view()
+        rows.flags.writeable = False  # so that numba compiles one form for all callers
         sums = np.empty((len(rows), len(self.bias)), dtype=np.int64)
 
         def work(start: int, stop: int) -> None:
-            kernel(pairs[start:stop], panels, bias, sums[start:stop])
+            sharing = in_bytes and self._sharing_pays(rows[start:stop])
+            kernel = self._by_partial_sums if sharing else self._by_pairs
+            kernel(rows[start:stop], bias, sums[start:stop])
 
         in_threads(work, len(rows), _PRODUCTS_PER_THREAD // self.weights.size)
         return sums
+
+    def _by_pairs(self, rows: np.ndarray, bias: np.ndarray, sums: np.ndarray) -> None:
+        from . import products_jit as jit
+
+        in_bytes = rows.dtype == np.uint8
+        if in_bytes not in self._panels:
+            self._panels[in_bytes] = jit.panels(self.weights, in_bytes)
+        kernel = jit.bytes_times if in_bytes else jit.words_times
+        kernel(_pairs(rows), self._panels[in_bytes], bias, sums)
+
+    def _sharing_pays(self, rows: np.ndarray) -> bool:
+        """Products of pairs skip zeros, and tables of partial sums need many rows and outputs."""
+        outputs, features = self.weights.shape
+        if outputs < _SHARING_OUTPUTS or len(rows) <= _FEW_ROWS:
+            return False
+        from . import partial_sums_jit as jit
+
+        cost = jit.cost(len(rows), features, outputs, self._base)
+        return cost < int(np.count_nonzero(_pairs(rows))) * outputs
+
+    @cached_property
+    def _base(self) -> int:
+        """How many values a ternary weight takes."""
+        return 2 if self.weights.all() else 3
+
+    def _by_partial_sums(self, rows: np.ndarray, bias: np.ndarray, sums: np.ndarray) -> None:
+        from . import partial_sums_jit as jit
+
+        if self._slots is None:
+            self._slots = jit.slots(self.weights, self._base)
+        jit.times(rows, self._slots, self._base, bias + self._at_128, sums)

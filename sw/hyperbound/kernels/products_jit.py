@@ -8,7 +8,7 @@ import numpy as np
 from numba import njit
 
 from ..fixed import ceil_div
-from .intrinsics import aligned, fill, load, lowest_one, nonzero, pair_products, store, widen
+from .intrinsics import aligned, below, fill, load, lowest_one, pair_products, store, widen
 
 BYTE_OUTPUTS, BYTE_WEIGHTS = 64, 128
 WORD_OUTPUTS, WORD_WEIGHTS = 32, 64
@@ -30,7 +30,7 @@ def bytes_times(pairs: np.ndarray, panels: np.ndarray, bias: np.ndarray, sums: n
     """Bytes times ternary weights. Pairs of zeros, which images are full of, are skipped."""
     rows, width = pairs.shape
     runs, tile = (width + RUN - 1) // RUN, min(TILE, rows)
-    used = np.empty((runs, tile), dtype=np.uint64)
+    used, zero = np.empty((runs, tile), dtype=np.uint64), fill(np.uint16(0), RUN)
     totals = np.empty(tile * BYTE_OUTPUTS, dtype=np.int32)
     for first in range(0, rows, TILE):
         count = min(TILE, rows - first)
@@ -38,7 +38,7 @@ def bytes_times(pairs: np.ndarray, panels: np.ndarray, bias: np.ndarray, sums: n
             for run in range(runs):
                 start, every = (first + row) * width + run * RUN, ~np.uint64(0)
                 # At the very end a whole run cannot be read, so its zeros are not skipped.
-                left = nonzero(load(pairs, start, RUN)) if start + RUN <= pairs.size else every
+                left = below(zero, load(pairs, start, RUN)) if start + RUN <= pairs.size else every
                 used[run, row] = left & every >> np.uint64(max((run + 1) * RUN - width, 0))
         for index in range(len(panels)):
             totals[:] = 0

@@ -24,6 +24,44 @@ def steps(sums: np.ndarray, shift: int, levels: int) -> np.ndarray:
     return np.minimum(np.maximum(level, 0, out=level), levels - 1, out=level)
 
 
+def look_up(
+    lines: np.ndarray, which: np.ndarray, sums: np.ndarray, width: int, shift: int, mask: int
+) -> np.ndarray:
+    """For each sum, side by side, a window of `width` bytes from the table `which[row]`.
+
+    `lines` are uint8 (tables, 2^f, length). A sum's position is sum << f >> shift & mask. Its f
+    low bits choose the line, and the rest move the window down from the middle, as far as it goes.
+    """
+    _, phases, length = lines.shape
+    fraction, windows = phases.bit_length() - 1, length - width + 1
+    if _tuned(sums, 8 + width // 4):
+        from . import scans_jit
+
+        return scans_jit.look_up(lines, which, sums, width, fraction, shift, mask)
+    place = steps((sums << fraction >> shift) & mask, 0, windows * phases)
+    every = np.lib.stride_tricks.sliding_window_view(lines, width, axis=2)[:, :, ::-1]
+    found = every[which[:, None], place & phases - 1, place >> fraction]
+    return found.reshape(len(sums), sums.shape[1] * width)
+
+
+def at_most(table: np.ndarray, codes: np.ndarray, count: int) -> np.ndarray:
+    """[row, v]: how many codes have table[code] <= v, for v below `count`. No entry is above it."""
+    if _tuned(codes, 6) and codes.dtype == np.uint8 and codes.max(initial=0) < len(table):
+        from . import scans_jit
+
+        return scans_jit.at_most(table, codes, count)
+    bins = count + 1
+    places = table[codes] + bins * np.arange(len(codes), dtype=np.intp)[:, None]
+    counts = np.bincount(places.ravel(), minlength=bins * len(codes)).reshape(-1, bins)
+    return counts.cumsum(axis=1, dtype=np.int64)[:, :-1]
+
+
+def gaps(scores: np.ndarray, winner: np.ndarray, rivals: np.ndarray, none: int) -> np.ndarray:
+    """[row, k]: the winner's lead over k if rivals[winner, k], and otherwise `none`."""
+    best = scores[np.arange(len(scores)), winner][:, None]
+    return np.where(rivals[winner], best - scores, np.int64(none))
+
+
 def least_gap(scores: np.ndarray, winner: np.ndarray, rivals: np.ndarray) -> np.ndarray:
     """For each row, the winner's lead over the best k with rivals[winner, k]."""
     if _tuned(scores, 2):
@@ -32,6 +70,19 @@ def least_gap(scores: np.ndarray, winner: np.ndarray, rivals: np.ndarray) -> np.
         return scans_jit.least_gap(scores, winner, rivals)
     runner_up = np.where(rivals[winner], scores, np.int64(-NOTHING)).max(axis=1)
     return scores[np.arange(len(scores)), winner] - runner_up
+
+
+def flips_needed(
+    scores: np.ndarray, winner: np.ndarray, rivals: np.ndarray, none: int
+) -> np.ndarray:
+    """[row, k]: the steps of 2 after which k is ahead of the winner, or level with it and before
+    it. The winner's lead over a k without rivals[winner, k] counts as `none`."""
+    if _tuned(scores, 6):
+        from . import scans_jit
+
+        return scans_jit.flips_needed(scores, winner, rivals, none)
+    loses_ties = np.arange(scores.shape[1]) > winner[:, None]
+    return (gaps(scores, winner, rivals, none) + 1 + loses_ties) >> 1
 
 
 def least_lead(

@@ -40,6 +40,21 @@ def test_the_plain_and_tuned_forms_follow_the_definition(features, dim, levels):
             assert front.sums(codes[:0]).shape == (0, dim)
 
 
+@pytest.mark.parametrize("edges", [[0], [1], [255], [0, 7, 200], range(256)], ids=str)
+@pytest.mark.parametrize("dim", [1, 512, 1300])
+def test_the_tuned_form_takes_edges_in_any_order(edges, dim):
+    rng = np.random.default_rng(dim)
+    ids = rng.integers(256, size=(300, -(-dim // 8)), dtype=np.uint8)
+    bias = rng.integers(-(2**31), 2**31, dim).astype(np.int32)
+    front = Record(ids, rng.choice(edges, dim).astype(np.uint8), 1, bias)
+    codes = rng.integers(256, size=(6, 300), dtype=np.uint8)
+    codes[0], codes[2], codes[3, 9:] = 255, 0, 0
+    with kernels.forced(False):
+        plain = front.sums(codes)
+    with kernels.forced(True):
+        assert np.array_equal(front.sums(codes), plain)
+
+
 @pytest.mark.parametrize(("levels", "top"), [(2, 255), (17, 255), (256, 255), (5, 16), (17, 1)])
 def test_a_code_takes_its_nearest_level(levels, top):
     steps, codes = min(levels - 1, top), np.arange(top + 1)
