@@ -1,6 +1,7 @@
 """CSV, TSV and their kin."""
 
 import csv
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -20,6 +21,8 @@ _SEPARATORS = ("\t", ";", "|", ",", " ")
 _NAMED = {"tab": "\t", "\\t": "\t", "space": " "}
 _SAMPLE = 60  # lines that decide the separator
 _BLOCK_CELLS = 2**21
+# Asked for an integer, an older numpy silently reads 1.5 as 1. Later ones warn, or refuse.
+_STRICT_INTEGERS = np.lib.NumpyVersion(np.__version__) >= "1.23.0"
 
 
 def _rows(lines: Iterable[str], separator: str, quoting: bool = True) -> Iterator[Row]:
@@ -95,6 +98,19 @@ def read_delimited(lines: list[str], options: Options, expected: Expected) -> Ta
     return tabulate(_all_rows(lines, separator), options, expected, likely_mark)
 
 
+def _parsed(lines: list[str], kinds: list[str], separator: str, quoted: bool) -> np.ndarray | None:
+    """A record for each line, or None if a cell is not of its column's kind."""
+    record = np.dtype([(str(j), kind) for j, kind in enumerate(kinds)])
+    quoting: dict[str, Any] = {"quotechar": '"'} if quoted else {}
+    delimiter = None if separator == " " else separator
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", DeprecationWarning)
+            return np.loadtxt(lines, record, comments=None, delimiter=delimiter, ndmin=1, **quoting)
+    except (ValueError, TypeError):  # the second: a board's numpy knows no quotes
+        return None
+
+
 def _read_plain(lines: list[str], separator: str, head: Table, options: Options) -> Table | None:
     """The same table as `tabulate` gives, sooner and in less memory, where its body is plain.
 
@@ -115,24 +131,23 @@ def _read_plain(lines: list[str], separator: str, head: Table, options: Options)
     plain = [j for j in range(head.width) if j not in written]
     if not plain:
         return None
-    kinds = np.dtype([(str(j), np.object_ if j in written else "f8") for j in range(head.width)])
-    quoting: dict[str, Any] = {"quotechar": '"'} if quotes else {}
+    kinds = ["O" if j in written else "f8" for j in range(head.width)]
+    tries = [kinds]
+    # Whole numbers are parsed nine times sooner, but numpy does so safely only in ASCII.
+    if _STRICT_INTEGERS and all(line.isascii() for _, line in numbered):
+        whole = {j for j in plain if "".join(head.columns[j]).replace("-", "").isdecimal()}
+        tries.insert(0, ["i4" if j in whole else kind for j, kind in enumerate(kinds)])
     size = max(_BLOCK_CELLS // head.width, 1)
     blocks: list[np.ndarray] = []
     words: dict[int, list[str]] = {j: [] for j in written}
     for first in range(0, len(numbered), size):
-        try:
-            block = np.loadtxt(
-                [line for _, line in numbered[first : first + size]],
-                kinds,
-                comments=None,
-                delimiter=None if separator == " " else separator,
-                ndmin=1,
-                **quoting,
-            )
-        except (ValueError, TypeError):  # the second: a board's numpy knows no quotes
-            return None
-        blocks.append(cells.narrowed(np.array([block[str(j)] for j in plain])))
+        part = [line for _, line in numbered[first : first + size]]
+        while (block := _parsed(part, tries[0], separator, bool(quotes))) is None:
+            tries = [other for other in tries if other != tries[0]]
+            if not tries:
+                return None
+        values = cells.narrowed(np.array([block[str(j)] for j in plain]))
+        blocks.append(values if values.dtype == np.uint8 else values.astype(np.float64, copy=False))
         for j in written:
             words[j] += [cell.strip() for cell in block[str(j)].tolist()]
     if quotes and any('"' in "".join(column) for column in words.values()):

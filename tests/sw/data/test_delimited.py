@@ -163,6 +163,20 @@ def test_the_fast_path_for_long_files_reads_the_same(read, monkeypatch, separato
     assert fast.y.tolist() == slow.y.tolist() and set(fast.y) == {"+1", "-1", "07"}
 
 
+@pytest.mark.parametrize("late", ["7", "-3", "256", "1.5", "1e2", "4294967297", "1_0", "\u01fe"])
+def test_a_late_cell_need_not_be_whole_like_those_above(read, monkeypatch, late):
+    rows = np.random.default_rng(0).integers(9, size=(2100, 5)).astype(str).tolist()
+    rows[2050][2] = late
+    monkeypatch.setattr(delimited, "_BLOCK_CELLS", 5000)
+    if late in ("1_0", "\u01fe"):
+        with pytest.raises(InputError, match=r"row 2051, column 3 .*not a number"):
+            read(as_text(rows, ","))
+        return
+    x = read(as_text(rows, ",")).x
+    assert x.dtype == (np.uint8 if late in ("7", "1e2") else np.float64)
+    assert x.tolist() == [list(map(float, row[:-1])) for row in rows]
+
+
 def test_a_column_of_counts_can_be_kept(tmp_path):
     rows = [[str(n), *row] for n, row in enumerate(ROWS)]
     path = write(tmp_path / "t.csv", rows, ["age", *NAMES])
