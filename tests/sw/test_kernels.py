@@ -100,6 +100,28 @@ def test_smallest_breaks_ties_by_place(form, count):
     assert np.array_equal(kernels.smallest(values, count), expected)
 
 
+@pytest.mark.parametrize(("rows", "columns"), [(1, 1), (256, 33), (257, 2), (1000, 131)])
+def test_byte_sums(form, rows, columns):
+    values = np.random.default_rng(rows).integers(-128, 128, (rows, columns), dtype=np.int8)
+    values[:, 0], values[:, -1] = 127, -128
+    for some in (values, values[::-1, ::2]):
+        sums = kernels.byte_sums(some)
+        assert sums.dtype == np.int32 and np.array_equal(sums, some.astype(np.int64).sum(axis=0))
+
+
+@pytest.mark.parametrize("extreme", [-128, -12, 127])
+@pytest.mark.parametrize("rows", [(1, 1), (0, 1), (0, 0), (5, 1), (1, 5), (3, 3)])
+@pytest.mark.parametrize("columns", [1, 259])
+def test_byte_products(form, rows, columns, extreme):
+    rng = np.random.default_rng(columns)
+    a, b = (rng.integers(-11, 12, (count, columns), dtype=np.int8) for count in rows)
+    a[-1:, :1] = extreme
+    for x, y in ((a, b), (b, a)):
+        product, *sizes = kernels.byte_products(x, y)
+        assert product.dtype == np.int8 and np.array_equal(product, x * y)
+        assert sizes == [np.abs(side.astype(int)).max(initial=0) for side in (x, y)]
+
+
 def test_steps(form):
     sums = np.arange(-600, 600, dtype=np.int64).reshape(3, -1)
     assert np.array_equal(kernels.steps(sums, 3, 33), np.clip(sums // 8 + 16, 0, 32))
@@ -179,6 +201,15 @@ def test_pair_radius_is_the_stated_formula(form, seed):
                 radii.append(lead * gain >> constants.exponent)
         on_grid = Line(*constants.grid.tolist())(min(gaps))
         assert (answers.gap[row], answers.radius[row]) == (min(gaps), max(min(radii), on_grid))
+
+
+def test_work_that_is_announced_loads_the_compiler_first_or_never(monkeypatch):
+    monkeypatch.setattr(dispatch, "_plain_seconds", 0.0)
+    monkeypatch.setattr(dispatch, "_patience", 1.0)
+    dispatch.expect(0.9)
+    assert not dispatch.tuned(0.9)
+    dispatch.expect(0.2)
+    assert dispatch.tuned(0.01)
 
 
 def test_small_work_loads_no_compiler():

@@ -92,7 +92,9 @@ class BSC(Space):
         """Rotate: bit j moves to (j + shift) mod dim. A negative shift undoes it."""
         rows, single = self.rows(vectors)
         shift = self._shift(shift)
-        rotated = _moved(rows, shift) | _moved(rows, shift - self.dim)
+        rotated = np.zeros(rows.shape, dtype=np.uint8)
+        for places in (shift, shift - self.dim):
+            _move(rows, places, rotated)
         rotated[:, -1] &= np.uint8(0xFF >> (-self.dim % 8))
         return self._result(rotated, single)
 
@@ -124,15 +126,18 @@ class BSC(Space):
         return (self.dim - 2 * self.distance(a, b)) / self.dim
 
 
-def _moved(rows: np.ndarray, places: int) -> np.ndarray:
-    """Packed rows with each bit moved up by `places`, or down if that is negative."""
+def _move(rows: np.ndarray, places: int, out: np.ndarray) -> None:
+    """OR packed rows into `out`, each bit moved up by `places`, or down if that is negative."""
     size, (whole_bytes, bits) = rows.shape[1], divmod(places, 8)
-    source = np.zeros((len(rows), size + 1), dtype=np.uint8)  # byte j + 1 lands on byte j
-    first, last = max(whole_bytes + 1, 0), min(size + 1 + whole_bytes, size + 1)
-    source[:, first:last] = rows[:, first - whole_bytes - 1 : last - whole_bytes - 1]
-    if bits == 0:
-        return source[:, 1:]
-    return source[:, 1:] << np.uint8(bits) | source[:, :-1] >> np.uint8(8 - bits)
+    for spills in range(1 + (bits > 0)):  # a byte's high bits land on the byte after its low ones
+        up = whole_bytes + spills
+        first, last = max(up, 0), min(size + up, size)
+        if first < last:
+            part = rows[:, first - up : last - up]
+            # numpy multiplies bytes ten times sooner than it shifts them up.
+            out[:, first:last] |= (
+                part >> np.uint8(8 - bits) if spills else part * np.uint8(1 << bits)
+            )
 
 
 class HammingItems(Items):
@@ -141,6 +146,10 @@ class HammingItems(Items):
     def __init__(self, space: BSC, vectors: Any) -> None:
         super().__init__(space, vectors)
         self._rows = kernels.BitRows(self.vectors)
+
+    def expect(self, queries: int) -> None:
+        """Say that this many queries are coming, in several calls. It changes only the speed."""
+        self._rows.expect(queries)
 
     def _costs(self, queries: np.ndarray) -> np.ndarray:
         return self._rows.distances(queries)

@@ -1,6 +1,7 @@
 """Multiply, add, permute: integer vectors, bound by product, bundled by sum, compared by cosine."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,16 @@ from ..errors import InputError, require
 from .space import Items, Space
 
 
-def _holding(largest: int, what: str, kinds: tuple[type, ...] = (np.int8, np.int16)) -> type:
+def _holding(largest: int, what: str, least_bits: int = 8) -> type:
     """The narrowest integer type that holds +-`largest`."""
-    for kind in (*kinds, np.int32, np.int64):
-        if largest <= np.iinfo(kind).max:
+    for bits, kind in ((8, np.int8), (16, np.int16), (32, np.int32), (64, np.int64)):
+        if bits >= least_bits and largest < 1 << bits - 1:
             return kind
     raise InputError(f"{what} could pass 64 bits; `normalize` the vectors first")
+
+
+def _product_type(magnitudes: Iterable[int]) -> type:
+    return _holding(math.prod(max(int(size), 1) for size in magnitudes), "the product")
 
 
 def _dots(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -63,8 +68,12 @@ class MAP(Space):
     def bind(self, a: Any, b: Any, *more: Any) -> np.ndarray:
         """The product of each element."""
         operands, single = self._operands(a, b, *more)
-        kind = _holding(math.prod(max(kernels.magnitude(x), 1) for x in operands), "the product")
-        product: np.ndarray = operands[0].astype(kind, copy=False)
+        if len(operands) == 2 and operands[0].dtype == operands[1].dtype == np.int8:
+            product, *sizes = kernels.byte_products(*operands)  # one pass, and usually enough
+            if _product_type(sizes) is np.int8:
+                return self._result(product, single)
+        kind = _product_type(map(kernels.magnitude, operands))
+        product = operands[0].astype(kind, copy=False)
         for operand in operands[1:]:
             product = product * operand.astype(kind, copy=False)
         return self._result(product, single)
@@ -76,12 +85,15 @@ class MAP(Space):
     def permute(self, vectors: Any, shift: int = 1) -> np.ndarray:
         """Rotate: element j moves to (j + shift) mod dim. A negative shift undoes it."""
         rows, single = self.rows(vectors)
-        return self._result(np.roll(rows, self._shift(shift), axis=1), single)
+        cut = self.dim - self._shift(shift)
+        return self._result(np.concatenate([rows[:, cut:], rows[:, :cut]], axis=1), single)
 
     def bundle(self, vectors: Any) -> np.ndarray:
         """The sum, in 32 bits or more."""
         rows = self._bundled(vectors)
-        return rows.sum(axis=0, dtype=_holding(kernels.magnitude(rows) * len(rows), "the sum", ()))
+        if rows.dtype == np.int8 and 128 * len(rows) < 2**31:
+            return kernels.byte_sums(rows)
+        return rows.sum(axis=0, dtype=_holding(kernels.magnitude(rows) * len(rows), "the sum", 32))
 
     def normalize(self, vectors: Any) -> np.ndarray:
         """Each element's sign. A zero becomes +1 or -1 by the seed and its neighbour."""

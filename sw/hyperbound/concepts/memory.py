@@ -224,6 +224,7 @@ class ConceptMemory(Questions):
 
     def search_values(self, asked: np.ndarray, k: int | None = None) -> list[Matches]:
         found = []
+        self.value_items.expect(len(asked))
         for start in range(0, len(asked), _QUESTIONS_AT_ONCE):
             concept, relation = asked[start : start + _QUESTIONS_AT_ONCE].T
             queries = self.vectors[concept] ^ self.relation_vectors[relation]

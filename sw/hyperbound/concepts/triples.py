@@ -23,9 +23,11 @@ _MANY = 20  # rows enough for a first row that is like no other to stand out
 
 def as_name(name: Any, what: str) -> str:
     """Text without outer spaces, and with one spelling for each accented letter."""
-    require(isinstance(name, str | int | np.integer), f"{what} must be text, not {name!r}")
+    if not isinstance(name, (str, int, np.integer)):  # no `require`: this runs for every name
+        raise InputError(f"{what} must be text, not {name!r}")
     name = unicodedata.normalize("NFC", str(name)).strip()
-    require(name, f"{what} is empty")
+    if not name:
+        raise InputError(f"{what} is empty")
     return name
 
 

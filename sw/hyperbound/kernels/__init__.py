@@ -6,6 +6,7 @@ Modules that end in `_jit` hold the loops that numba compiles, and are imported 
 """
 
 from .bits import BitRows, hamming, pack, unpack
+from .bytewise import byte_products, byte_sums
 from .dispatch import forced, in_threads, run_once, tuned
 from .flips import Flips
 from .products import Matrix, dot, magnitude
@@ -27,6 +28,8 @@ __all__ = [
     "Flips",
     "Matrix",
     "at_most",
+    "byte_products",
+    "byte_sums",
     "dot",
     "flips_needed",
     "forced",

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .dispatch import cpu_has, in_threads, tuned, usable
+from .dispatch import cpu_has, expect, in_threads, tuned, usable
 
 _BITS_PER_SECOND = 100e9  # of numkong without a vector popcount
 _BITS_PER_THREAD = 50_000_000  # fewer do not repay waking a thread
@@ -53,13 +53,20 @@ class BitRows:
             in_threads(lambda a, b: kernel(queries[a:b], out[a:b]), len(queries), least)
         return out
 
+    def expect(self, queries: int) -> None:
+        """Say that this many queries are coming."""
+        expect(self._seconds(queries))
+
+    def _seconds(self, queries: int) -> float:
+        return queries * 8 * self.rows.size / _BITS_PER_SECOND
+
     def _kernel(self, queries: int) -> Any:
         self._queries += queries
         if (
             len(self.rows) >= _TABLE_ROWS
             and self.rows.shape[1] <= _TABLE_BYTES
             and self._queries >= _TABLE_QUERIES
-            and tuned(queries * 8 * self.rows.size / _BITS_PER_SECOND)
+            and tuned(self._seconds(queries))
             and cpu_has("avx2")
             and not cpu_has("avx512vpopcntdq")
         ):

@@ -53,6 +53,13 @@ def tuned(seconds: float) -> bool:
     return (_forced or _plain_seconds > _patience) and usable("numba")
 
 
+def expect(seconds: float) -> None:
+    """Say that this much work is coming in pieces, so that numba loads before them or not at all,
+    rather than near their end."""
+    if _plain_seconds + seconds > _patience:
+        tuned(seconds)
+
+
 @cache
 def cpu_has(feature: str) -> bool:
     """Whether this processor has a feature, by LLVM's name for it. Ask only after `tuned`."""

@@ -9,7 +9,7 @@ from .bits import unpack
 from .dispatch import tuned
 from .products import Matrix, dot
 
-_BITS_PER_SECOND = 10e9  # of the plain forms, in query bits times prototypes
+_BITS_PER_SECOND = 10e9  # of the plain search, in query bits times prototypes
 
 
 def _whole(array: np.ndarray, multiple: int) -> np.ndarray:
@@ -33,7 +33,7 @@ class Flips:
         self, query: np.ndarray, winner: np.ndarray, prices: np.ndarray, discounts: np.ndarray
     ) -> np.ndarray:
         """The least over prototypes of the price less the helpful bits' discounts, each to 15."""
-        if self._tuned(query):
+        if tuned(0):  # the plain form's product counts its own time
             from . import flips_jit
 
             return flips_jit.least_left(*self._in_words(query, winner, prices, discounts))
@@ -53,7 +53,7 @@ class Flips:
     ) -> np.ndarray:
         """The largest h up to `most` at which every prototype has fewer helpful bits with a height
         below h than it needs, or else 0."""
-        if self._tuned(query):
+        if tuned(len(query) * 8 * self.prototypes.size / _BITS_PER_SECOND):
             from . import flips_jit
 
             return flips_jit.highest_short(*self._in_words(query, winner, needs, heights), most)
@@ -68,9 +68,6 @@ class Flips:
             helpful += (weak & bits).sum(axis=1, dtype=np.int64)[:, None]
             found = np.where((helpful < needs).all(axis=1) & (trial <= most), trial, found)
         return found
-
-    def _tuned(self, query: np.ndarray) -> bool:
-        return tuned(len(query) * 8 * self.prototypes.size / _BITS_PER_SECOND)
 
     def _in_words(
         self, query: np.ndarray, winner: np.ndarray, numbers: np.ndarray, values: np.ndarray

@@ -1,0 +1,32 @@
+"""Sums and products of int8 rows, which is what most MAP vectors are."""
+
+import numpy as np
+
+from .dispatch import tuned
+from .products import magnitude
+
+_BYTES_PER_SECOND = 5e9  # of the plain forms
+
+
+def _tuned(*operands: np.ndarray) -> bool:
+    size = max(rows.size for rows in operands)
+    return all(rows.flags.c_contiguous for rows in operands) and tuned(size / _BYTES_PER_SECOND)
+
+
+def byte_sums(rows: np.ndarray) -> np.ndarray:
+    """The sum of each column of fewer than 2^24 rows, as int32."""
+    if _tuned(rows):
+        from . import bytewise_jit
+
+        return bytewise_jit.byte_sums(rows)
+    return rows.sum(axis=0, dtype=np.int32)
+
+
+def byte_products(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, int, int]:
+    """a * b, wrapped to int8, and the `magnitude` of each. Either may be a single row."""
+    fit = a.shape[1] == b.shape[1] and min(len(a), len(b)) in (1, max(len(a), len(b), 1))
+    if fit and _tuned(a, b):
+        from . import bytewise_jit
+
+        return bytewise_jit.byte_products(a, b)
+    return a * b, magnitude(a), magnitude(b)

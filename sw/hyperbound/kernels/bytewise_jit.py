@@ -1,0 +1,32 @@
+"""The compiled forms of `bytewise`."""
+
+import numpy as np
+from numba import njit
+
+_BYTES_IN_A_WORD = 256  # signed bytes whose sum fits in 16 bits
+
+
+@njit(nogil=True, cache=True)
+def byte_sums(rows: np.ndarray) -> np.ndarray:
+    out, part = np.zeros(rows.shape[1], dtype=np.int32), np.empty(rows.shape[1], dtype=np.int16)
+    for first in range(0, len(rows), _BYTES_IN_A_WORD):
+        part[:] = 0
+        for row in rows[first : first + _BYTES_IN_A_WORD]:
+            for column in range(len(part)):
+                part[column] += row[column]
+        for column in range(len(part)):
+            out[column] += part[column]
+    return out
+
+
+@njit(nogil=True, cache=True)
+def byte_products(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, int, int]:
+    out = np.empty((max(len(a), len(b)), a.shape[1]), dtype=np.int8)
+    most_a = most_b = np.uint8(0)
+    for row in range(len(out)):
+        x, y, product = a[row % len(a)], b[row % len(b)], out[row]
+        for column in range(len(product)):
+            product[column] = x[column] * y[column]
+            most_a = max(most_a, np.uint8(abs(x[column])))
+            most_b = max(most_b, np.uint8(abs(y[column])))
+    return out, int(most_a), int(most_b)
