@@ -30,13 +30,16 @@ def _add(a: Any, b: Any, c: Any) -> tuple[Any, Any]:
 
 
 @njit(inline="always")
-def _pair(table: np.ndarray, picks: np.ndarray, index: np.uint64, masked: bool) -> tuple[Any, Any]:
-    """Two bound vectors, each the XOR of the rows that it picks or, if `masked`, the AND of two."""
+def _pair(
+    table: np.ndarray, picks: np.ndarray, index: np.uint64, places: int, masked: bool
+) -> tuple[Any, Any]:
+    """Two bound vectors, each the XOR of the first `places` rows that it picks or, if `masked`,
+    the AND of two."""
     after = index + np.uint64(1)
     a, b = load(table, picks[0, index], _WORDS), load(table, picks[0, after], _WORDS)
     if masked:
         return a & load(table, picks[1, index], _WORDS), b & load(table, picks[1, after], _WORDS)
-    for place in range(1, len(picks)):
+    for place in range(1, places):
         a = a ^ load(table, picks[place, index], _WORDS)
         b = b ^ load(table, picks[place, after], _WORDS)
     return a, b
@@ -58,25 +61,25 @@ def _transpose(planes: np.ndarray) -> None:
 
 @njit(cache=True, nogil=True)
 def _count(
-    tables: np.ndarray, picks: np.ndarray, totals: np.ndarray, masked: bool, counts: np.ndarray
+    tables: np.ndarray, picks: np.ndarray, places: int, ranges: np.ndarray, counts: np.ndarray
 ) -> None:
-    """Count the ones in each dimension, for each chunk over its `totals` first columns of `picks`.
-    The rest of the last group is counted too, so it must pick zeros."""
+    """Count the ones in each dimension. For each chunk, `ranges` has the columns of `picks` that
+    need no mask, and the columns in all. The rest of the last group must pick zeros."""
     counts[:] = 0
     planes = np.empty(8 * _WORDS, dtype=np.uint64)
     by_dimension, two, zero = planes.view(np.uint8), np.uint64(2), fill(np.uint64(0), _WORDS)
-    for chunk, total in enumerate(totals):
-        table = tables[chunk]
+    for chunk in range(len(tables)):
+        table, unmasked, total = tables[chunk], ranges[chunk, 0], ranges[chunk, 1]
         for start in range(0, total, _BLOCK):
             planes[:] = 0
             ones = twos = fours = zero
             for first in range(start, min(start + _BLOCK, total), _GROUP):
-                index = np.uint64(first)
+                index, masked = np.uint64(first), first + _GROUP > unmasked
                 four_a = four_b = zero
                 for _ in range(2):
-                    a, b = _pair(table, picks, index, masked)
+                    a, b = _pair(table, picks, index, places, masked)
                     ones, two_a = _add(ones, a, b)
-                    a, b = _pair(table, picks, index + two, masked)
+                    a, b = _pair(table, picks, index + two, places, masked)
                     ones, two_b = _add(ones, a, b)
                     four_a, index = four_b, index + two + two
                     twos, four_b = _add(twos, two_a, two_b)
@@ -150,15 +153,17 @@ def records(
     features, size = codes.shape[1], len(tables) * _BITS
     kept, past = np.empty(features, dtype=np.uint32), np.empty(len(ends), dtype=np.uint32)
     picks = np.empty((2, features + _GROUP), dtype=np.uint32)
-    totals, counts = np.empty(len(tables), dtype=np.int64), np.empty(size, dtype=np.int32)
+    ranges, counts = np.empty((len(tables), 2), dtype=np.int64), np.empty(size, dtype=np.int32)
     changes, two = np.empty(size + _RUN, dtype=np.int32), fill(np.int32(2), 8)
-    first_levels = np.searchsorted(ends, np.arange(0, size, _BITS), side="right")
+    firsts = np.arange(0, size, _BITS)
+    first_levels = np.searchsorted(ends, firsts, side="right")
+    last_levels = np.searchsorted(ends, np.minimum(firsts + _BITS, ends[-1]))
     unmoved = np.uint8((levels == 0).sum() - 1)
     for row in range(len(codes)):
         _rank(codes[row], levels, kept[: _keep(codes[row], unmoved, kept)], past, picks)
-        for chunk, level in enumerate(first_levels):
-            totals[chunk] = past[level]
-        _count(tables, picks, totals, True, counts)
+        for chunk in range(len(tables)):
+            ranges[chunk, 0], ranges[chunk, 1] = past[last_levels[chunk]], past[first_levels[chunk]]
+        _count(tables, picks, 1, ranges, counts)
         for level in range(1, len(ends)):
             for at in range(ends[level - 1], ends[level], _RUN):  # the next level overwrites
                 store(changes, at, fill(np.int32(2 * past[level]), _RUN))
@@ -182,13 +187,14 @@ def windows(
     symbols = (tables.shape[1] // _WORDS - 1) // places
     counts = np.empty(len(tables) * _BITS, dtype=np.int32)
     picks = np.empty((places, codes.shape[1] + _GROUP), dtype=np.uint32)
-    totals = np.empty(len(tables), dtype=np.int64)
+    ranges = np.empty((len(tables), 2), dtype=np.int64)
     for row in range(len(codes)):
         total, out = sizes[row], sums[row]
         for place in range(places):
             for index in range(total):
                 picks[place, index] = (1 + place * symbols + codes[row, index + place]) * _WORDS
-        picks[:, total : total + _GROUP], totals[:] = 0, total
-        _count(tables, picks, totals, False, counts)
+        picks[:, total : total + _GROUP] = 0
+        ranges[:, 0], ranges[:, 1] = total + _GROUP, total
+        _count(tables, picks, places, ranges, counts)
         for dim in range(len(out)):
             out[dim] = bias[dim] + 2 * counts[dim] - total
