@@ -1,4 +1,7 @@
-"""The cocotb benches on small cores whose sizes do not divide their foldings."""
+"""The cocotb benches on small cores whose sizes do not divide their foldings.
+
+The first has a front whose pipeline never holds (`Tiling.has_slack`); the other products can.
+"""
 
 import numpy as np
 import pytest
@@ -11,7 +14,7 @@ from small_models import random_model, whole_inputs
 CORES = {
     "map": (
         dict(vsa="map", inputs=whole_inputs(19, 200), dim=11, levels=1024, prototypes=13, bits=4),
-        Folding(64, features=4, rows=6, dims=2, prototypes=9, rivals=3, dsp_rows=2),
+        Folding(64, features=2, rows=6, dims=2, prototypes=9, rivals=3, dsp_rows=2),
     ),
     "bsc": (
         dict(vsa="bsc", inputs=whole_inputs(37, 13, bits=4), dim=7, levels=5, prototypes=7),

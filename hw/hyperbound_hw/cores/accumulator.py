@@ -61,6 +61,11 @@ class Tiling:
         """From the last input beat to the last output beat."""
         return self.stages + (self.passes - 1) * max(self.beats, self.drain) + self.last_drain - 1
 
+    @property
+    def has_slack(self) -> bool:
+        """Whether a pass's totals can have left before the next pass's last beat comes in."""
+        return READ_STAGES + self.cell.stages + self.drain < self.beats
+
     def sum_shape(self, row: int) -> Shape:
         least, greatest = self.cell.span(row)
         return Shape.cast(range(least * self.beats, greatest * self.beats + 1))
@@ -74,13 +79,18 @@ class Accumulator:
     """Adds each row's sums up over a pass, and sends the totals on the stream `o` while the next
     pass is summed. All that leads up to the sums must be stages of `pipe`.
 
+    With `stalls` off, `pipe` never holds, which spares its registers an enable that would reach
+    across the chip. The caller must then keep a pass's last beat back while `owing`.
+
     Latency: 2 cycles from a pass's last sums to its first totals, or 3 with a table of biases.
     """
 
-    def __init__(self, m: Module, tiling: Tiling, bias: Table | None = None) -> None:
-        self.tiling, self._bias = tiling, bias
+    def __init__(
+        self, m: Module, tiling: Tiling, bias: Table | None = None, stalls: bool = True
+    ) -> None:
+        self.tiling, self._bias, self._stalls = tiling, bias, stalls
         self.o = stream.Signature(tiling.out_layout).create()
-        self._done, self._room = Signal(), Signal()
+        self._done, self._room, self.owing = Signal(), Signal(), Signal()
         self.pipe = Pipeline(m, ~self._done | self._room)
 
     def add(self, sums: list[Value], valid: Value, last: Value, stages: int) -> None:
@@ -94,11 +104,14 @@ class Accumulator:
         ]
         emptying = self._send(m, self._accumulate(m, sums, add, finish), full)
         with m.If(emptying):
-            m.d.sync += full.eq(0)
+            m.d.sync += [full.eq(0), self.owing.eq(0)]
+        with m.If(valid & last):
+            m.d.sync += self.owing.eq(1)
         with m.If(finish):
             m.d.sync += full.eq(1)
         # Where there are cycles to spare, keep the consumer's `ready` out of the wide enable.
-        m.d.comb += room.eq(~full | emptying if tiling.drain >= tiling.beats else ~full)
+        vacant = ~full | emptying if tiling.drain >= tiling.beats else ~full
+        m.d.comb += room.eq(vacant if self._stalls else 1)
 
     def _accumulate(self, m: Module, sums: list[Value], add: Value, finish: Value) -> list[Signal]:
         """Each row's total of the last finished pass."""

@@ -42,11 +42,10 @@ class MatVec(wiring.Component):
             link(m, self.i, replay.i)
             source = replay.o
 
-        totals = Accumulator(m, tiling, self._bias)
-        pipe = totals.pipe
-        m.d.comb += source.ready.eq(pipe.advance)
-        take = source.valid & pipe.advance
+        totals = Accumulator(m, tiling, self._bias, stalls=not tiling.has_slack)
+        pipe, take = totals.pipe, source.valid & source.ready
         _, last = counter(m, tiling.beats, take)
+        m.d.comb += source.ready.eq(~(last & totals.owing) if tiling.has_slack else pipe.advance)
         address, _ = counter(m, tiling.passes * tiling.beats, take)
         inputs, tiles = [], []
         for lane, table in enumerate(self._weights):
@@ -55,6 +54,6 @@ class MatVec(wiring.Component):
             address = pipe.reg(address)
         weights = [[tile[row] for tile in tiles] for row in range(cell.rows)]
         sums = cell.sums(pipe, inputs, weights)
-        totals.add(sums, source.valid, last, READ_STAGES + cell.stages)
+        totals.add(sums, take, last, READ_STAGES + cell.stages)
         link(m, totals.o, self.o)
         return m
