@@ -4,7 +4,7 @@ The core is fed a few different rows, over and over, by senders that may idle at
 receivers that may push back at any time. One output, `bad`, rises if a word is wrong or out of
 turn, is withdrawn before it is taken, or comes before its input. Another, `starved`, is high
 while nobody stalls and yet no word comes. A search of every reachable state of the synthesized
-circuit shows that `bad` never rises and that `starved` cannot last.
+circuit (`reachable`) shows that `bad` never rises and that `starved` cannot last.
 """
 
 import numpy as np
@@ -16,6 +16,7 @@ from amaranth.lib.wiring import In, Out
 from hyperbound.core.blocks import ID_BITS, WORD_BITS, table_id
 from hyperbound_hw.cores.pipeline import counter
 from hyperbound_hw.yowasp import cached_run, run_yosys
+from reachable import can_fail
 
 SCRIPT = """\
 read_rtlil proof.il
@@ -24,7 +25,7 @@ dffunmap
 setundef -zero -init
 aigmap
 opt_clean -purge
-write_aiger -ascii -zinit proof.aag
+write_aiger -ascii -symbols -zinit proof.aag
 """
 
 
@@ -67,12 +68,13 @@ class Proof(wiring.Component):
 
     def __init__(self, core, ports, rows, in_flight):
         self.core, self.ports, self.rows, self.in_flight = core, ports, rows, in_flight
-        super().__init__({"clock": In(1), "free": In(len(ports)), "bad": Out(1), "starved": Out(1)})
+        inputs = {"clock": In(1), "reset": In(1), "free": In(len(ports))}
+        super().__init__({**inputs, "bad": Out(1), "starved": Out(1)})
 
     def elaborate(self, platform):
         m = Module()
-        m.domains.sync = sync = ClockDomain(reset_less=True)
-        m.d.comb += sync.clk.eq(self.clock)
+        m.domains.sync = sync = ClockDomain()
+        m.d.comb += [sync.clk.eq(self.clock), sync.rst.eq(self.reset)]
         m.submodules.core = self.core
         finished = Signal()  # a row's last word leaves by `o`
         faults, row_ends, receivers = [], {}, []
@@ -104,51 +106,6 @@ class Proof(wiring.Component):
         m.d.comb += self.starved.eq(self.free.all() & ~self.core.o.valid)
         m.d.comb += self.bad.eq(Cat(faults).any())
         return m
-
-
-def can_fail(aiger):
-    """Breadth-first search of all states of an and-inverter graph, under all inputs."""
-    header, *lines = aiger.splitlines()
-    variables, inputs, latches, _, gates = map(int, header.split()[1:6])
-    rows = [list(map(int, line.split())) for line in lines[inputs : inputs + latches + 2 + gates]]
-    following, ands = [row[1] for row in rows[:latches]], rows[latches + 2 :]
-    (bad,), (starved,) = rows[latches : latches + 2]
-    read = {literal // 2 for literal in np.ravel(ands).tolist() + following + [bad, starved]}
-    free = [number for number in range(1, inputs + 1) if number in read]
-
-    frontier = [bytes((latches + 7) // 8)]
-    seen, starving = set(frontier), {}
-    while frontier:
-        # One bit of each of these long integers belongs to each pair of a state and an input.
-        states = np.frombuffer(b"".join(frontier), np.uint8).reshape(len(frontier), -1)
-        cases = np.arange(len(states) << len(free))
-        columns = np.unpackbits(states, axis=1, count=latches)[cases >> len(free)].T
-        given = {number: cases >> place & 1 for place, number in enumerate(free)}
-        given |= dict(enumerate(columns, inputs + 1))
-        size = (len(cases) + 7) // 8
-        ones = (1 << 8 * size) - 1
-        value = [0, ones] * (variables + 1)
-        for number, bits in given.items():
-            value[2 * number] = int.from_bytes(np.packbits(bits).tobytes(), "big")
-            value[2 * number + 1] = value[2 * number] ^ ones
-        for out, a, b in ands:
-            value[out] = value[a] & value[b]
-            value[out + 1] = value[out] ^ ones
-        if value[bad] >> 8 * size - len(cases):
-            return True
-        planes = b"".join(value[literal].to_bytes(size, "big") for literal in [starved, *following])
-        planes = np.frombuffer(planes, np.uint8).reshape(-1, size)
-        planes = np.unpackbits(planes, axis=1, count=len(cases))
-        after = np.packbits(planes[1:].T, axis=1)
-        after = np.ascontiguousarray(after).view(f"V{after.shape[1]}").ravel().tolist()
-        starving |= {frontier[case >> len(free)]: after[case] for case in np.flatnonzero(planes[0])}
-        frontier = list(set(after) - seen)
-        seen.update(frontier)
-        assert len(seen) < 1_000_000, "too many states"
-    # Peel off the states that lead to a word. Any that are left go round for ever.
-    while len(stuck := {a: b for a, b in starving.items() if b in starving}) < len(starving):
-        starving = stuck
-    return bool(starving)
 
 
 def holds(core, ports, rows, in_flight):
