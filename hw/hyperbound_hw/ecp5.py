@@ -4,7 +4,9 @@ It shows that a core places, routes and meets a clock. The ECP5 has no processor
 than a core has ports, so the core sits between two shift registers.
 """
 
+import inspect
 import json
+import subprocess
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,27 +14,24 @@ from typing import Any
 from hyperbound.build_folder import CLASSIFIER, BuildFolder
 from hyperbound.core.design import Design
 from hyperbound.errors import InputError, require
-from hyperbound.fixed import ceil_div
 
+from . import ecp5_netlist
 from .boards import DEFAULT_CLOCK_MHZ, board_of
+from .estimate import estimate
 from .folding import choose_folding
 from .ports import CLOCK, TOP, Port, top_ports
-from .synthesis import cell_counts, readable
+from .synthesis import readable
 from .usage import estimated_usage
 from .yowasp import cached_run, run_tool, run_yosys
 
 DEVICE = "LFE5U-85F-8"
 _DEVICE_OPTIONS = ("--85k", "--speed", "8", "--package", "CABGA381")
 _CLOCK_PIN = 'LOCATE COMP "clock" SITE "G2";\n'  # from some other pins the clock cannot be routed
-# In the estimate's units. A 6-input LUT, a 36-kbit RAM or a 25 x 18 multiplier can each take two
-# of the ECP5's 83,640 LUTs, 208 RAMs or 156 multipliers.
-_ROOM: dict[str, Any] = {"lut": 41_820, "lutram": None, "ff": 83_640, "bram36": 104, "dsp": 78}
-_MULTIPLIERS = 2 * _ROOM["dsp"]
-_COUNTING = f"""\
-read_verilog core.v
-synth_lattice -family ecp5 -top {TOP} -run :map_ram
-tee -q -o cells.json stat -json
-"""
+# In the estimate's units. A 6-input LUT or a 36-kbit RAM can take two of the ECP5's 83,640 LUTs
+# or 208 RAMs.
+_ROOM: dict[str, Any] = {"lut": 41_820, "lutram": None, "ff": 83_640, "bram36": 104, "dsp": 156}
+_DSP_PORT_BITS = 18
+_MOST_MINUTES = 90  # on a congested core the router never ends
 # Plain abc maps the LUTs, because abc9 can trip over Amaranth's wire names: see `synthesis`.
 _SCRIPT = """\
 read_verilog core.v harness.v
@@ -59,8 +58,9 @@ def refolding(folder: BuildFolder) -> Design | None:
     """None if the build's core fits the ECP5; else its shape, folded so that it does."""
     chip = replace(board_of(folder), name=DEVICE, **_ROOM)
     use = estimated_usage(folder)
-    if chip.dsp < use.dsp <= _MULTIPLIERS:  # it depends on how many products are wide
-        use = replace(use, dsp=ceil_div(_multipliers(folder.verilog.read_text()), 2))
+    if folder.kind == CLASSIFIER:  # two rows that share a DSP48 may need a multiplier each
+        folding = replace(folder.design.folding, dsp_port_bits=_DSP_PORT_BITS)
+        use = replace(use, dsp=estimate(replace(folder.design, folding=folding)).dsp)
     excess = chip.excess(use)
     if not excess:
         return None
@@ -70,14 +70,9 @@ def refolding(folder: BuildFolder) -> Design | None:
     )
     shape, cycles = folder.design.shape, folder.manifest["estimate"]["cycles_per_sample"]
     try:
-        return Design(shape, choose_folding(shape, chip, cycles))
+        return Design(shape, choose_folding(shape, chip, cycles, _DSP_PORT_BITS))
     except InputError:  # no core that fits is as fast, so take the fastest
-        return Design(shape, choose_folding(shape, chip))
-
-
-def _multipliers(verilog: str) -> int:
-    files = {"core.v": verilog, "script.ys": _COUNTING}
-    return cell_counts(cached_run("ecp5", files, run_yosys)).get("MULT18X18D", 0)
+        return Design(shape, choose_folding(shape, chip, None, _DSP_PORT_BITS))
 
 
 def route(verilog: str, clock_mhz: float = DEFAULT_CLOCK_MHZ) -> Routed:
@@ -92,13 +87,24 @@ def route(verilog: str, clock_mhz: float = DEFAULT_CLOCK_MHZ) -> Routed:
 
     def run(folder: Path) -> None:
         run_yosys(folder)
-        run_tool("nextpnr-ecp5", folder, *options)
+        netlist = json.loads((folder / "netlist.json").read_bytes())
+        for step in ecp5_netlist.STEPS:
+            step(netlist["modules"]["harness"])
+        (folder / "netlist.json").write_text(json.dumps(netlist))
+        try:
+            run_tool("nextpnr-ecp5", folder, *options, seconds=60 * _MOST_MINUTES)
+        except subprocess.TimeoutExpired:
+            raise InputError(
+                f"nextpnr had not routed the core after {_MOST_MINUTES} minutes; build a smaller "
+                f"one with a higher --cycles (see {folder / 'nextpnr-ecp5.log'})"
+            ) from None
         run_tool("ecppack", folder, "--compress", "core.config", "core.bit")
         for large in ("netlist.json", "core.config"):
             (folder / large).unlink()
 
     files = {"core.v": verilog, "harness.v": _harness(top_ports(verilog)), "script.ys": _SCRIPT}
-    folder = cached_run("ecp5", files | {"clock.lpf": _CLOCK_PIN}, run, options)
+    steps = inspect.getsource(ecp5_netlist)
+    folder = cached_run("ecp5", files | {"clock.lpf": _CLOCK_PIN}, run, options, steps)
     report = json.loads((folder / "report.json").read_bytes())
     (clock,) = report["fmax"].values()
     cells = ("TRELLIS_COMB", "TRELLIS_FF", "DP16KD", "MULT18X18D")

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from hyperbound.algebra.seeded import WORD_BITS
-from hyperbound.core.design import Design, Folding, Shape
+from hyperbound.core.design import DSP_PORT_BITS, Design, Folding, Shape
 from hyperbound.errors import InputError, require
 from hyperbound.fixed import ceil_div
 
@@ -101,11 +101,11 @@ def _shortlist(options: list[_Option], cycles: int) -> list[_Option]:
 class _Space:
     """Every folding of a shape. The front and the rest meet only in `dims`."""
 
-    def __init__(self, shape: Shape, stream_bits: int) -> None:
+    def __init__(self, shape: Shape, stream_bits: int, dsp_port_bits: int) -> None:
         self._halves = []
         for dims in _DIMS:
             if dims < 2 * shape.dim:
-                base = Folding(stream_bits, 1, dims, dims, 1, 1)
+                base = Folding(stream_bits, 1, dims, dims, 1, 1, dsp_port_bits=dsp_port_bits)
                 fronts = dict.fromkeys(FRONTS[shape.encoder](shape, base))
                 self._halves.append(
                     (
@@ -143,13 +143,15 @@ class _Space:
         return self.best(int(self.speeds[low] * _NEAR_ENOUGH), room)
 
 
-def choose_folding(shape: Shape, board: Board, cycles: int | None = None) -> Folding:
+def choose_folding(
+    shape: Shape, board: Board, cycles: int | None = None, dsp_port_bits: int = DSP_PORT_BITS
+) -> Folding:
     """The fastest folding that fits the board with room to spare, or a small one that takes at
     most `cycles` for each row."""
     require(
         cycles is None or cycles > 0, f"the cycles for each row must be 1 or more, not {cycles}"
     )
-    space = _Space(shape, board.stream_bits)
+    space = _Space(shape, board.stream_bits, dsp_port_bits)
     for shares in (_COMFORTABLE, _FULL):
         room = {name: share * board.budget[name] for name, share in shares.items()}
         if folding := space.best(cycles, room) if cycles else space.fastest(room):

@@ -20,7 +20,7 @@ PACKAGES = {
 _YOSYS_LOG = "script.log"
 
 
-def run_tool(tool: str, folder: Path, *arguments: str) -> None:
+def run_tool(tool: str, folder: Path, *arguments: str, seconds: float | None = None) -> None:
     """Run `tool` in `folder`, where it leaves TOOL.log. It can open only relative paths."""
 
     def warm(scratch: Path) -> None:
@@ -29,7 +29,7 @@ def run_tool(tool: str, folder: Path, *arguments: str) -> None:
 
     # YoWASP compiles a tool on first use, and does not guard its cache against a second process.
     cached_folder(f"yowasp/{tool}-{version(PACKAGES[tool])}-{version('wasmtime')}", warm)
-    _run(tool, folder, *arguments)
+    _run(tool, folder, *arguments, seconds=seconds)
 
 
 def run_yosys(folder: Path) -> None:
@@ -52,14 +52,14 @@ def cached_run(
     return cached_folder(f"{flow}/{name}", make)
 
 
-def _run(tool: str, folder: Path, *arguments: str) -> None:
+def _run(tool: str, folder: Path, *arguments: str, seconds: float | None = None) -> None:
     module, function = (name.replace("-", "_") for name in (PACKAGES[tool], f"run_{tool}"))
     code = f"import sys, {module}; sys.exit({module}.{function}(sys.argv[1:]))"
     log = folder / f"{tool}.log"
     with open(log, "wb") as file:
         command = [sys.executable, "-c", code, *arguments]
-        failed = subprocess.run(command, cwd=folder, stdout=file, stderr=file).returncode
-    if failed:
+        result = subprocess.run(command, cwd=folder, stdout=file, stderr=file, timeout=seconds)
+    if result.returncode:
         log = folder / _YOSYS_LOG if _YOSYS_LOG in arguments else log
         lines = log.read_text(errors="replace").splitlines()
         causes = [line for line in lines if "ERROR" in line] or lines[-1:]

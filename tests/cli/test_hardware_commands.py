@@ -6,9 +6,11 @@ import pytest
 
 from hyperbound import save
 from hyperbound.build_folder import open_folder
+from hyperbound.core.design import Folding
 from hyperbound_cli.commands import doctor, simulate, synth
 from hyperbound_cli.main import main
 from hyperbound_hw import ecp5
+from hyperbound_hw.build import build
 from hyperbound_hw.estimate import estimate
 from hyperbound_hw.usage import Usage
 from small_models import random_model, whole_inputs
@@ -72,9 +74,17 @@ def test_a_core_too_large_for_the_ecp5_is_refolded(built, capsys, monkeypatch):
     assert not summary["meets_clock"] and cores == [open_folder(built[1]).verilog.read_text()]
 
     folder = open_folder(built[1])
-    folder.manifest["estimate"]["dsp"] = 200
+    folder.manifest["estimate"]["bram36"] = 105
     design = ecp5.refolding(folder)
-    assert design.shape == folder.design.shape and estimate(design).dsp <= 78
+    assert design.shape == folder.design.shape and design.folding.dsp_port_bits == 18
+
+
+def test_rows_that_share_a_dsp_need_a_multiplier_each_on_the_ecp5(tmp_path):
+    model = random_model(0, dim=4, levels=16384, prototypes=40, bits=4)
+    folder = build(model, "pynq-z2", tmp_path, folding=Folding(64, 1, 4, 4, 40, 1))
+    assert estimate(folder.design).dsp < 100
+    design = ecp5.refolding(folder)
+    assert design.folding.dims * design.folding.prototypes < estimate(design).dsp <= 156
 
 
 @pytest.mark.parametrize("failure, status", [("", 0), ("a wrong radius", 1)])

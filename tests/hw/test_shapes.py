@@ -25,6 +25,10 @@ CORES = {
         dict(inputs=whole_inputs(70, 255), dim=9, levels=65536, prototypes=5, bits=8),
         Folding(128, 16, 8, 4, 2, 2),
     ),
+    "narrow multipliers, and pipelines that never hold": (
+        dict(inputs=whole_inputs(20, 255), dim=24, levels=16384, prototypes=7, bits=4),
+        Folding(64, 2, 8, 2, 4, 2, 4, dsp_port_bits=18),
+    ),
     "majority bit": (
         dict(vsa="bsc", inputs=whole_inputs(9, 3, bits=2), dim=45, levels=2, prototypes=6),
         Folding(64, 2, 16, 4, 6, 3),

@@ -98,6 +98,12 @@ def test_the_ecp5_route_keeps_the_logic_and_ends_in_a_bitstream():
     assert b"LFE5U-85F" in routed.bitstream.read_bytes()[:64]
 
 
+def test_a_route_that_does_not_end_is_stopped(monkeypatch):
+    monkeypatch.setattr(ecp5, "_MOST_MINUTES", 0)
+    with pytest.raises(InputError, match="higher --cycles"):
+        ecp5.route(SAMPLER, clock_mhz=99)
+
+
 def test_the_synthesized_netlist_answers_as_the_model_does(tmp_path):
     model = random_model(3, inputs=whole_inputs(2, 20), dim=3, levels=16, prototypes=3, bits=3)
     folder = build(model, "pynq-z2", tmp_path, cycles=16)

@@ -9,6 +9,8 @@ from ..model import Model
 from ..quantizer import Quantizer
 from .registers import INTERFACE_VERSION
 
+DSP_PORT_BITS = 25  # a DSP48's wider input
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -64,6 +66,7 @@ class Folding:
     rivals: int  # the search and the certifier take this many scores a cycle
     dsp_rows: int = 0  # of the front's rows, this many use DSP blocks in place of LUTs; even
     regenerate: bool = False  # the front makes its seeded vectors anew each cycle, and stores none
+    dsp_port_bits: int = DSP_PORT_BITS  # two rows share a multiplier if both weights fit in this
 
 
 @dataclass(frozen=True)

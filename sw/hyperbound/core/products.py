@@ -6,8 +6,6 @@ import numpy as np
 
 from .blocks import matrix, padded, to_bits, vector
 
-DSP_PORT_BITS = 25
-
 
 @dataclass(frozen=True)
 class Products:
@@ -22,6 +20,7 @@ class Products:
     lanes: int
     rows: int
     dsp_rows: int
+    dsp_port_bits: int
 
     @property
     def reach(self) -> int:
@@ -35,7 +34,7 @@ class Products:
     @property
     def rows_per_dsp(self) -> int:
         """Two rows share a multiplier where both weights fit its port, a field apart."""
-        return 2 if self.field_bits + self.weight_bits <= DSP_PORT_BITS else 1
+        return 2 if self.field_bits + self.weight_bits <= self.dsp_port_bits else 1
 
     def blocks(
         self, name: str, weights: np.ndarray, bias: np.ndarray, bias_bits: int, out_lanes: int

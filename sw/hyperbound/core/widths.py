@@ -41,10 +41,11 @@ def rival_beats(design: Design) -> int:
 
 def front_products(design: Design) -> Products:
     folding = design.folding
-    return Products(design.shape.input_bits, 2, folding.features, folding.rows, folding.dsp_rows)
+    tile = folding.features, folding.rows, folding.dsp_rows
+    return Products(design.shape.input_bits, 2, *tile, folding.dsp_port_bits)
 
 
 def memory_products(design: Design) -> Products:
     shape, folding = design.shape, design.folding
-    dsp_rows = folding.prototypes if shape.prototype_bits > 2 else 0
-    return Products(shape.width, shape.prototype_bits, folding.dims, folding.prototypes, dsp_rows)
+    tile = folding.dims, folding.prototypes, folding.prototypes if shape.prototype_bits > 2 else 0
+    return Products(shape.width, shape.prototype_bits, *tile, folding.dsp_port_bits)
