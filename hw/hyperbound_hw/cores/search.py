@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Signal, signed
+from amaranth import Cat, Const, Module, Mux, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -107,13 +107,13 @@ class Search(wiring.Component):
             out.pair.eq(pipe.reg(times(index, beats) + pipe.reg(beat), len(out.pair))),
             out.label.eq(pipe.delay(winner.label, 2)),
         ]
-        greatest = Signal(signed(len(winner.key)))
-        m.d.comb += greatest.eq(Cat(~winner.key[:-1], winner.key[-1]))
+        greatest = pipe.reg(Cat(~winner.key[:-1], winner.key[-1]).as_signed())
         for lane, score in enumerate(kept.payload.score):
             rival = kept.payload.label[lane] != winner.label
             rival = pipe.reg(rival & ~last if lane >= in_last_beat else rival)
             later = Cat(Const(lane, len(winner.lane)), beat) > Cat(winner.lane, winner.beat)
-            gap = pipe.reg(greatest - score, len(score))
+            # A block RAM is too slow to lead straight into a carry chain.
+            gap = (greatest - pipe.reg(score))[: len(score)]
             gap = saturate(Cat(gap, ~rival), widths.gap_bits(design))
             m.d.comb += [
                 out.gap[lane].eq(pipe.reg(gap)),
