@@ -33,9 +33,10 @@ _ROOM: dict[str, Any] = {"lut": 41_820, "lutram": None, "ff": 83_640, "bram36": 
 _DSP_PORT_BITS = 18
 _MOST_MINUTES = 90  # on a congested core the router never ends
 # Plain abc maps the LUTs, because abc9 can trip over Amaranth's wire names: see `synthesis`.
+# No core uses a word that it reads in the cycle of its writing, so a RAM needs no logic for that.
 _SCRIPT = """\
 read_verilog core.v harness.v
-synth_lattice -family ecp5 -top harness -run :map_luts
+synth_lattice -family ecp5 -top harness -no-rw-check -run :map_luts
 abc -dress -lut 4
 clean
 synth_lattice -family ecp5 -top harness -run map_cells: -json netlist.json

@@ -3,7 +3,6 @@
 None changes what any port does in any cycle.
 """
 
-import math
 import re
 from collections import defaultdict
 from itertools import count
@@ -18,7 +17,9 @@ _BLOCK_COLUMNS = (*range(4, 59, 9), *range(69, 115, 9))
 _BLOCK_ROWS, _IN_BLOCK = (10, 34, 58), (0, 1, 4, 5)
 _OUTPUTS = {_REGISTER: "Q", "LUT4": "Z"}
 _FACTOR_PINS = [f"{factor}{bit}" for factor in "AB" for bit in range(18)]
-_FEW_LOADS = 12
+# Loads for each copy. Nets with more than _MOST_DATA_LOADS are enables, resets and selects; cut
+# finely, too many of them meet in one tile, and the core does not route.
+_DATA_LOADS, _MOST_DATA_LOADS, _CONTROL_LOADS = 16, 128, 256
 _PASSES = 2  # copies add to the loads of the cells before them
 
 
@@ -82,13 +83,14 @@ def replicate(module: dict[str, Any]) -> None:
             if not (output := _OUTPUTS.get(cell["type"])):
                 continue
             (net,) = cell["connections"][output]
-            groups = len(loads[net]) // max(_FEW_LOADS, math.isqrt(len(loads[net])))
+            total = len(loads[net])
+            groups = total // (_DATA_LOADS if total <= _MOST_DATA_LOADS else _CONTROL_LOADS)
             for group in range(1, groups):
                 copy = next(unused)
                 ports = {port: list(nets) for port, nets in cell["connections"].items()}
                 cells[f"{name}_copy{copy}"] = cell | {"connections": ports | {output: [copy]}}
                 names[f"{name}_net{copy}"] = {"hide_name": 0, "bits": [copy], "attributes": {}}
-                start, stop = (len(loads[net]) * at // groups for at in (group, group + 1))
+                start, stop = (total * at // groups for at in (group, group + 1))
                 for load in loads[net][start:stop]:
                     for nets in _inputs(cells[load]):
                         nets[:] = [copy if each == net else each for each in nets]
