@@ -28,6 +28,7 @@ ROWS = 200
 def measured(model, board):
     length = NOMINAL_TEXT if model.inputs.kind == "text" else model.inputs.features
     codes = np.random.default_rng(0).integers(1, model.inputs.top + 1, (ROWS, length), np.uint8)
+    codes = np.pad(codes, ((0, 0), (0, model.inputs.features - length)))
     with tempfile.TemporaryDirectory() as out:
         folder = build(model, board, out)
         usage = synthesize(folder.verilog.read_text(), family=folder.family)
