@@ -47,12 +47,12 @@ def check(cases):
 
 @pytest.mark.parametrize("norm", NORMS)
 @pytest.mark.parametrize("vsa", VSAS)
-def test_no_record_inside_a_radius_has_another_label(vsa, norm):
+def test_no_record_inside_a_radius_has_another_label(form, vsa, norm):
     check([record_case(seed, vsa, norm) for seed in range(60)])
 
 
 @pytest.mark.parametrize("vsa", VSAS)
-def test_no_text_inside_a_radius_has_another_label(vsa):
+def test_no_text_inside_a_radius_has_another_label(form, vsa):
     cases = [ngram_case(seed, vsa) for seed in range(60)]
     check(cases)
     assert any(((radii["chip"] > 1) & (radii["chip"] == truth)).any() for radii, truth in cases)

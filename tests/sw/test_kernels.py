@@ -19,13 +19,6 @@ from hyperbound.quantizer import Quantizer
 from small_models import all_codes, random_model
 
 
-@pytest.fixture(params=[False, True], ids=["plain", "tuned"])
-def form(request, monkeypatch):
-    monkeypatch.setattr(dispatch, "threads", lambda: 3)
-    with kernels.forced(request.param):
-        yield
-
-
 def counted(a, b):
     return np.unpackbits(a[:, None] ^ b, axis=2).sum(axis=2)
 

@@ -28,13 +28,13 @@ def whole_number_violations(seed, kind, norm, inflation=1.0):
 
 @pytest.mark.parametrize("norm", NORMS)
 @pytest.mark.parametrize("kind", KINDS)
-def test_no_input_inside_a_radius_has_another_label(kind, norm):
+def test_no_input_inside_a_radius_has_another_label(form, kind, norm):
     seeds = range(150 if norm == "l2" else 40)
     assert [seed for seed in seeds if whole_number_violations(seed, kind, norm)] == []
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_the_check_catches_a_slightly_inflated_radius(kind):
+def test_the_check_catches_a_slightly_inflated_radius(form, kind):
     assert any(whole_number_violations(seed, kind, "l2", 1.03) for seed in range(150))
 
 
