@@ -11,6 +11,12 @@ from ..base.errors import require
 from .task import Task
 
 _MOVES = 2039  # a prime, so that a row meets them all
+_MOVED = 0.6
+_WARP = 0.045
+_SHIFT = 0.016
+_BEND = 0.0
+_BUMPS = 5
+_SHARING = 8
 _LEAST_SIDE = 16  # in a smaller image, one pixel is a large move
 _FEWEST_ROWS = 100
 _TEST_ROWS = 3000
@@ -45,7 +51,7 @@ def suits(task: Task) -> bool:
         nearest = torch.cdist(codes[:held].float(), known[held:].float()).argmin(dim=1)
         return float((labels[held:][nearest.numpy()] == labels[:held]).mean())
 
-    moved = move(codes, torch.arange(len(rows)))
+    moved = move(codes, torch.arange(len(rows)), sharing=1)
     return len(rows) >= _FEWEST_ROWS and accuracy(moved) >= accuracy(codes) - _MOST_LOSS
 
 
@@ -55,10 +61,22 @@ def mover(features: int, rng: np.random.Generator, device: torch.device) -> Call
     require(side * side == features, f"augment needs square images, not rows of {features} values")
     middle = (side - 1) / 2
     grid = np.stack(np.divmod(np.arange(features), side)) - middle
-    warp = np.eye(2) + rng.normal(0, 0.045, (_MOVES, 2, 2))
-    source = warp @ grid + rng.normal(0, 0.016 * side, (_MOVES, 2, 1)) + middle
+    warp = np.eye(2) + rng.normal(0, _WARP, (_MOVES, 2, 2))
+    source = warp @ grid + rng.normal(0, _SHIFT * side, (_MOVES, 2, 1)) + middle
+    still = rng.random(_MOVES) > _MOVED
+    # A smooth field of displacements: a Gaussian bump at each point of a coarse grid.
+    bumps = np.exp(-np.square(np.linspace(0, _BUMPS - 1, side)[:, None] - np.arange(_BUMPS)))
+    bends = bumps @ rng.normal(0, _BEND * side, (_MOVES, 2, _BUMPS, _BUMPS)) @ bumps.T
+    source += bends.reshape(source.shape)
     row, column = np.rint(source).clip(0, side - 1).astype(np.int64).transpose(1, 0, 2)
     table = row * side + column
-    table[rng.random(_MOVES) > 0.6] = np.arange(features)
+    table[still] = np.arange(features)
     moves = torch.from_numpy(table).to(device)
-    return lambda codes, draws: codes.gather(1, moves.index_select(0, draws % _MOVES))
+
+    def move(codes: Tensor, draws: Tensor, sharing: int = _SHARING) -> Tensor:
+        # Fetching a move costs more than making it, so a few rows share one.
+        sharing = math.gcd(len(codes), sharing)
+        places = moves.index_select(0, draws[::sharing] % _MOVES)[:, None].expand(-1, sharing, -1)
+        return codes.view(places.shape).gather(2, places).view(codes.shape)
+
+    return move

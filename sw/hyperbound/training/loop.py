@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from ..base.errors import InputError, require
 from .augment import mover
+from .draws import Draws, HardDraws
 from .losses import rival_count
 from .task import Task
 
@@ -48,6 +49,7 @@ class Learner(nn.Module):
     # A step that has fixed shapes, draws nothing at random and never waits for the GPU can be
     # replayed as a CUDA graph, several times faster.
     replayable = False
+    coarse = False  # whether 8 significant bits will do for the factors of its matrix products
 
     def groups(self) -> list[Group]:
         return [Group([p for p in self.parameters() if p.requires_grad], 0.01)]
@@ -95,7 +97,7 @@ class _Adam:
         for parameter in self.parameters:
             parameter.grad = None
             if self.group.settle:
-                parameter.lerp_(parameter.round(), pull)
+                parameter.addcmul_(parameter.round().sub_(parameter), pull)
             if self.group.limit is not None:
                 parameter.clamp_(-self.group.limit, self.group.limit)
 
@@ -132,10 +134,16 @@ def _threads_for(learner: Learner) -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-def _batches(rows: int, size: int, generator: torch.Generator, device: torch.device) -> Iterator:
-    while True:
-        order = torch.randperm(rows, generator=generator).to(device)
-        yield from order[: rows - rows % size].view(-1, size)
+@contextmanager
+def _precision_for(learner: Learner) -> Iterator[None]:
+    """Matrix products in bfloat16, where the processor has it, take half the time."""
+    before = torch.get_float32_matmul_precision()
+    if learner.coarse:
+        torch.set_float32_matmul_precision("medium")
+    try:
+        yield
+    finally:
+        torch.set_float32_matmul_precision(before)
 
 
 def _tensors(task: Task, device: torch.device) -> tuple[Tensor, Tensor]:
@@ -168,11 +176,13 @@ def fit(
     batch: int = 256,
     held_out: Task | None = None,
     augment: bool | None = False,
+    hard: bool = False,
 ) -> float:
     """Train `learner` and leave it on the CPU. Returns the share of the run that was kept.
 
     With `held_out` rows, the state with their least loss is kept, and the run ends early once
     that stops improving. With `augment`, the rows are images, and each is moved a little.
+    With `hard`, rows that have a large loss are drawn more often.
     """
     device = pick_device(task.settings.device)
     move = mover(task.inputs.features, task.rng(), device) if augment else None
@@ -182,14 +192,15 @@ def fit(
     optimizers = [_Adam(group) for group in learner.groups() if group.parameters]
     batch = min(batch, len(task))
     steps = steps_of(task, epochs, batch)
-    batches = _batches(len(task), batch, torch.Generator().manual_seed(task.settings.seed), device)
+    draws = (HardDraws if hard else Draws)(len(task), batch, task.settings.seed, device)
+    batches = iter(draws)
     clock = torch.zeros((), dtype=torch.int64, device=device)
 
     def step(rows: Tensor, rates: Tensor) -> None:
         x = codes.index_select(0, rows)
         if move is not None:
             x = move(x, rows + clock.add_(1_000_003))
-        learner(x, labels[rows]).mean().backward()
+        draws.mean(rows, learner(x, labels[rows])).backward()
         for optimizer, rate in zip(optimizers, rates, strict=True):
             optimizer.step(*rate)
 
@@ -200,7 +211,7 @@ def fit(
     best, kept, state, stale = math.inf, 1.0, None, 0
     counter = range(1, steps + 1)
     bar = tqdm(counter, "training", unit="step", leave=False, disable=not task.progress)
-    with bar, torch.enable_grad(), _threads_for(learner):
+    with bar, torch.enable_grad(), _threads_for(learner), _precision_for(learner):
         for count in bar:
             run(next(batches), schedule[count - 1])
             if checked is None or count * _CHECKS % steps >= _CHECKS:

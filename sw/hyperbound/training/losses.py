@@ -1,14 +1,16 @@
 """Losses on a signed radius, which is negative for a row that gets the wrong label."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import softplus
+from torch.nn.functional import softplus, threshold_
 
 from ..base.fixed import RADIUS_ONE
 from ..base.norms import L0, L2, LINF
+from .rounding import through
 from .task import Task
 
 FLOOR = 20  # exponents stop here, since subnormal numbers slow a processor many times over
@@ -18,9 +20,12 @@ _PAST = 1.5
 
 def soft_min(values: Tensor, softness: float) -> Tensor:
     """A smooth minimum of each row, a little below the true one."""
-    least = values.detach().amin(dim=1, keepdim=True)
-    shares = ((least - values) / softness).clamp(min=-FLOOR).exp()
-    return least[:, 0] - softness * shares.sum(dim=1).log()
+    with torch.no_grad():
+        least = values.amin(dim=1, keepdim=True)
+        shares = (values - least).mul_(-1 / softness).clamp_(min=-FLOOR).exp_()
+        total = shares.sum(dim=1)
+        slopes = threshold_(shares, 2 * math.exp(-FLOOR), 0).div_(total[:, None])
+    return through(least[:, 0] - softness * total.log(), (values * slopes).sum(dim=1))
 
 
 def contest(scores: Tensor, owners: Tensor, labels: Tensor, count: int) -> tuple[Tensor, ...]:

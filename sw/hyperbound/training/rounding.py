@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor
+from torch.nn.functional import threshold
 
 
 def through(value: Tensor, smooth: Tensor) -> Tensor:
@@ -10,7 +11,14 @@ def through(value: Tensor, smooth: Tensor) -> Tensor:
 
 
 def rounded(x: Tensor) -> Tensor:
-    return x + (x.round() - x).detach()
+    copy = x.clone()
+    copy.detach().round_()
+    return copy
+
+
+def at_least(x: Tensor, least: float) -> Tensor:
+    """`x.clamp(min=least)`, whose gradient takes several times as long."""
+    return threshold(x, least, least)
 
 
 def bipolar(x: Tensor) -> Tensor:

@@ -18,6 +18,7 @@ from .thermometer import ThermometerLearner
 ProjectionLearner = DotLearner | MajorityLearner | TableLearner | ThermometerLearner
 
 _BATCH = 256
+_HARD = True
 _EPOCHS = 40
 _MOST_STEPS = 14_000
 _MOST_WORK = 3_600_000_000  # steps times entries of W
@@ -87,7 +88,9 @@ def descend(task: Task, held_out: Task | None) -> Model:
     if settings.epochs:
         held_out = None
     epochs = settings.epochs or default_epochs(task)
-    kept = fit(learner, task, epochs=epochs, batch=_BATCH, held_out=held_out, augment=augment)
+    kept = fit(
+        learner, task, epochs=epochs, batch=_BATCH, held_out=held_out, augment=augment, hard=_HARD
+    )
     model = learner.model()
     # A whole run, whose rate falls to 0, must be twice as long as a part of one to get as far.
     model.training["settings"]["epochs"] = min(math.ceil(2 * kept * epochs), epochs)

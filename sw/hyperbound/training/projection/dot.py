@@ -13,7 +13,7 @@ from ...network.memory import DotMemory
 from ...network.quantizer import Quantizer
 from ..loop import Group, PrototypeLearner
 from ..losses import Objective
-from ..rounding import rounded
+from ..rounding import at_least, rounded
 from ..start import class_centres
 from ..task import Task
 from .ternary import TernaryRows
@@ -64,6 +64,7 @@ class DotLearner(PrototypeLearner):
         settings = task.settings
         assert settings.levels and settings.prototype_bits
         self.rows, self.objective = rows, objective
+        self.coarse = settings.prototype_bits <= 4
         self.largest = (1 << (settings.prototype_bits - 1)) - 1
 
         sample, weights = task.sample(30_000), rows.weights().detach()
@@ -148,15 +149,20 @@ class DotLearner(PrototypeLearner):
 @torch.no_grad()
 def best_own(scores: Tensor, owners: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
     """Each row's best prototype of its own class, and what to add to radii to leave rivals only."""
-    excused = (owners == labels[:, None]) * _FAR
-    return (scores + (excused - _FAR) * 1e10).argmax(dim=1), excused
+    # Arithmetic, since masks and argmax are several times slower on a processor.
+    foreign = (owners.float() - labels.float()[:, None]).abs_().clamp_(max=1)
+    mine = torch.add(scores, foreign, alpha=-_FAR * 1e10)
+    behind = mine.sub_(mine.amax(dim=1, keepdim=True)).sign_()
+    places = torch.arange(len(owners), device=scores.device, dtype=scores.dtype)
+    own = torch.add(places, behind, alpha=len(owners)).amax(dim=1).long().clamp_(min=0)
+    return own, foreign.sub_(1).mul_(-_FAR)
 
 
 def closeness(left: Tensor, right: Tensor, own: Tensor) -> Tensor:
     """1 / the distance from each row's `own` prototype to every other, from inner products."""
     squares = (left * right).sum(dim=1, keepdim=True)
     between = torch.addmm(squares.T, embedding(own, left), right.T, alpha=-2)
-    return (between + embedding(own, squares)).clamp(min=1).rsqrt()
+    return at_least(between + embedding(own, squares), 1).rsqrt()
 
 
 def _in_range(normal: Tensor, x: Tensor, eps: float) -> Tensor:

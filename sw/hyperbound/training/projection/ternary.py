@@ -39,7 +39,7 @@ class TernaryRows(nn.Module):
         return rounded(self.latent)
 
     def centred(self, codes: Tensor) -> Tensor:
-        return (codes - self.mean) / self.top
+        return codes.to(self.mean.dtype, copy=True).sub_(self.mean).mul_(1 / self.top)
 
     def integers(self) -> np.ndarray:
         return self.latent.detach().round().numpy().astype(np.int8)
