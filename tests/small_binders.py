@@ -25,7 +25,7 @@ def _finish(rng, inputs, front, codes, vsa, levels, prototypes, norm):
 
 def record_model(
     seed, vsa="bsc", *, inputs=None, dim=None, levels=None, prototypes=None, norm=None,
-    edges=None, run=None, seeded=False,
+    edges=None, run=None, seeded=False, masked=False,
 ):  # fmt: skip
     """What is not given is drawn, with ties, constant dimensions and crowded edges likely."""
     rng = np.random.default_rng(seed)
@@ -38,7 +38,8 @@ def record_model(
     chosen = rng.choice(choices, -(-dim // run)).astype(np.uint8)
     ids = Record.seeded(inputs.features, dim, seed=seed).ids
     bias = rng.integers(-2, 3, dim).astype(np.int32)
-    front = Record(ids, chosen, run, bias, seed if seeded else None)
+    mask = kernels.pack(rng.random((inputs.features, dim)) < 0.7) if masked else None
+    front = Record(ids, chosen, run, bias, seed if seeded else None, mask)
     codes = rng.integers(inputs.top + 1, size=(64, inputs.features)).astype(np.uint8)
     return _finish(rng, inputs, front, codes, vsa, levels, prototypes, norm)
 

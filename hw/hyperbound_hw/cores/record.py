@@ -11,7 +11,7 @@ from hyperbound.base.fixed import ceil_div
 from hyperbound.bounds.edges import PASSED_BITS, edge_rungs
 from hyperbound.core.certifiers import rung_lanes
 from hyperbound.core.design import Design
-from hyperbound.core.record import edge_sharing
+from hyperbound.core.record import edge_sharing, id_tables
 
 from ..logic import costs
 from ..logic.accumulator import Accumulator, Tiling
@@ -38,7 +38,8 @@ def record_tiling(design: Design) -> Tiling:
 class RecordFront(wiring.Component):
     """Binds `folding.features` features in `folding.rows` dimensions each cycle. A level vector is
     never stored: its bit is a comparison of the code with an edge from the table `edges`. The IDs
-    are in the table `ids`, or with `folding.regenerate` are made from the register `seed`.
+    are in the table `ids`, or with `folding.regenerate` are made from the register `seed`. Masked
+    IDs also have the table `mask`.
 
     Ports: `front_ports`, and `codes`, which gives each row's clipped codes to the certifier.
     Latency: 1 + SUM_STAGES more than `record_tiling`'s. Throughput: that tiling's.
@@ -54,7 +55,8 @@ class RecordFront(wiring.Component):
             self._seed = loader.register("seed", SEED_BITS)
         else:
             tile = data.ArrayLayout(folding.rows, folding.features)
-            self._ids = loader.table("ids", tile, tiling.passes * tiling.beats)
+            depth = tiling.passes * tiling.beats
+            self._tables = [loader.table(name, tile, depth) for name in id_tables(design.shape)]
         codes = Out(stream.Signature(codes_layout(design)))
         super().__init__({**front_ports(design), "codes": codes})
 
@@ -75,7 +77,7 @@ class RecordFront(wiring.Component):
         take = source.valid & pipe.advance
         beat, last = counter(m, tiling.beats, take)
         part, _ = counter(m, tiling.passes, take & last)
-        ids = self._read_ids(pipe, take, beat, part)
+        ids, *masks = self._read_ids(pipe, take, beat, part)
         # Lanes past the last feature read as 0, and the bias takes their votes back.
         used = design.shape.features - (tiling.beats - 1) * design.folding.features
         codes = [
@@ -87,23 +89,25 @@ class RecordFront(wiring.Component):
         for code, own in zip(codes, ids, strict=True):
             level = pipe.reg(Cat(code >= edge for edge in edges))
             votes.append(own ^ Cat(bit.replicate(edge_sharing(design)) for bit in level))
+        for mask in masks:
+            votes = [vote & own for vote, own in zip(votes, mask, strict=True)]
         tally.count_votes(counts, votes, source.valid, last)
         self._signs.connect(m, counts.o, self.o)
         return m
 
-    def _read_ids(self, pipe: Pipeline, take: Value, beat: Value, part: Value) -> list[Value]:
-        """This beat's part of each lane's ID, in READ_STAGES."""
+    def _read_ids(self, pipe: Pipeline, take: Value, beat: Value, part: Value) -> list[list[Value]]:
+        """This beat's part of each lane's ID, and of its mask if it has one, in READ_STAGES."""
         m, tiling, folding = pipe.m, self._tiling, self._design.folding
         if not folding.regenerate:
             address, _ = counter(m, tiling.passes * tiling.beats, take)
-            return list(pipe.reg(self._ids.read(pipe, address)))
+            return [list(pipe.reg(table.read(pipe, address))) for table in self._tables]
         lanes = folding.features
         m.submodules.ids = tile = RandomTile(
             folding.rows, lanes=lanes, rows=tiling.beats * lanes, parts=tiling.passes
         )
         m.d.comb += [tile.en.eq(pipe.advance), tile.seed.eq(self._seed), tile.part.eq(part)]
         m.d.comb += [row.eq(times(beat, lanes) | lane) for lane, row in enumerate(tile.rows)]
-        return list(tile.bits)
+        return [list(tile.bits)]
 
 
 def nearer_tiling(design: Design) -> Tiling:
@@ -141,7 +145,9 @@ def _cost(design: Design) -> Cost:
     if design.folding.regenerate:
         return cost + tally.generator_cost(tiling)
     ids = costs.table(lanes * rows, tiling.passes * tiling.beats)
-    return cost + ids + Cost(ff=2 * lanes * rows)
+    cost += (ids + Cost(ff=lanes * rows)) * len(id_tables(design.shape))
+    # A third input to each vote leaves a LUT room for two of them, not three.
+    return cost + Cost(lut=0.7 * ("masked" in design.shape.front), ff=1) * (lanes * rows)
 
 
 def _part(design: Design) -> Part:

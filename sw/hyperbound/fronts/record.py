@@ -41,7 +41,8 @@ class Record(Front):
     """Bit j of Level(v) is 1 where v is at or above dimension j's edge.
 
     That covers every level table in which a dimension flips at most once: the bits that it
-    starts from belong to the IDs. A dimension whose edge is 0 never changes.
+    starts from belong to the IDs. A dimension whose edge is 0 never changes. With a `mask`,
+    a feature votes only in the dimensions where its mask has a 1, so its ID is -1, 0 or +1.
     """
 
     kind: ClassVar[str] = "record"
@@ -53,9 +54,16 @@ class Record(Front):
     run: int
     bias: np.ndarray  # (dim,) int32
     seed: int | None = None  # set if the IDs are this seed's first rows
+    mask: np.ndarray | None = None  # packed like `ids`
 
     def __post_init__(self) -> None:
         check_vectors("IDs", self.ids, self.bias, self.seed)
+        if self.mask is not None:
+            require(
+                self.seed is None
+                and (self.mask.shape, self.mask.dtype) == (self.ids.shape, np.uint8),
+                "a mask must be packed like the IDs, and seeded IDs have none",
+            )
         limits.check("the dimensions that share an edge", self.run, 1, self.dim)
         require(
             self.edges.dtype == np.uint8 and self.edges.shape == (ceil_div(self.dim, self.run),),
@@ -103,7 +111,8 @@ class Record(Front):
         limits.check("a level's edge", int(self.edges.max()), 0, inputs.top)
 
     def sizes(self) -> dict[str, int]:
-        return {"run": self.run, "seeded": int(self.seed is not None)}
+        sizes = {"run": self.run, "seeded": int(self.seed is not None)}
+        return sizes if self.mask is None else sizes | {"masked": 1}
 
     @cached_property
     def dim_edges(self) -> np.ndarray:
@@ -115,20 +124,41 @@ class Record(Front):
         return np.unique(self.edges[self.edges > 0]).astype(np.int64)
 
     @cached_property
+    def voting(self) -> np.ndarray:
+        """(features, dim) uint8: whether a feature has a vote in a sum."""
+        if self.mask is None:
+            return np.ones((self.features, self.dim), dtype=np.uint8)
+        return kernels.unpack(self.mask, self.dim)
+
+    @cached_property
+    def voters(self) -> np.ndarray:
+        """(dim,) int64: the votes in each sum."""
+        if self.mask is None:
+            return np.full(self.dim, self.features, dtype=np.int64)
+        return self.voting.sum(axis=0, dtype=np.int64)
+
+    @cached_property
     def rises(self) -> np.ndarray:
         """(features, dim) int8: half of what a sum gains when a feature rises past its edge."""
-        return 1 - 2 * kernels.unpack(self.ids, self.dim).view(np.int8)
+        signs = 1 - 2 * kernels.unpack(self.ids, self.dim).view(np.int8)
+        return signs if self.mask is None else signs * self.voting.view(np.int8)
 
     @cached_property
     def _records(self) -> Records:
-        return Records(kernels.unpack(self.ids, self.dim), self.dim_edges, self.bias)
+        ids = kernels.unpack(self.ids, self.dim)
+        if self.mask is None:
+            return Records(ids, self.dim_edges, self.bias)
+        # A masked sum is the mean of two plain ones, in which the masked votes are opposite.
+        twins = np.stack([ids, ids ^ self.voting ^ 1], axis=2).reshape(self.features, -1)
+        return Records(twins, self.dim_edges.repeat(2), self.bias.repeat(2))
 
     def sums(self, codes: np.ndarray) -> np.ndarray:
-        return self._records.sums(codes)
+        sums = self._records.sums(codes)
+        return sums if self.mask is None else (sums[:, ::2] + sums[:, 1::2]) >> 1
 
     def sum_range(self, top: int) -> tuple[np.ndarray, np.ndarray]:
         bias = self.bias.astype(np.int64)
-        return bias - self.features, bias + self.features
+        return bias - self.voters, bias + self.voters
 
     def lipschitz(self, norm: str, to: str, top: int) -> int:
         """The constant for l1 holds for each crossing of an edge, however far the feature moves."""

@@ -88,3 +88,15 @@ def test_a_saved_model_gives_the_same_answers(vsa, tmp_path):
     assert (loaded.norm, loaded.front.seed) == ("l1", 3)
     for name, values in vars(model.answer(codes)).items():
         assert np.array_equal(getattr(loaded.answer(codes), name), values)
+
+
+def test_a_masked_feature_has_no_vote(form):
+    rng, plain = np.random.default_rng(0), Record.seeded(21, 70, levels=4)
+    voting = rng.random((21, 70)) < 0.4
+    front = Record(plain.ids, plain.edges, plain.run, plain.bias, mask=kernels.pack(voting))
+    codes = rng.integers(256, size=(30, 21)).astype(np.uint8)
+    bound = kernels.unpack(front.ids, 70) ^ (codes[:, :, None] >= front.dim_edges)
+    votes = (2 * bound.astype(int) - 1) * voting
+    assert np.array_equal(front.sums(codes), votes.sum(axis=1) + front.bias)
+    with pytest.raises(InputError, match="a mask must be packed like the IDs"):
+        Record(plain.ids, plain.edges, plain.run, plain.bias, mask=front.mask[1:])
