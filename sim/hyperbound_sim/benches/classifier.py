@@ -38,7 +38,7 @@ def sibling(model: Model, codes: np.ndarray) -> Model:
     moved = {} if getattr(front, "seed", None) is not None else tables
     front = replace(front, bias=front.bias // 2, **{k: np.roll(v, 1, 0) for k, v in moved.items()})
     parts = model.inputs, front, model.quantizer, memory, model.classes
-    return Model.assemble(*parts, norm=model.norm, codes=codes)
+    return Model.assemble(*parts, norm=model.norm, codes=codes, certifier=model.certifier.kind)
 
 
 def _row_cycles(design: Design) -> int:

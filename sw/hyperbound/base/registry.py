@@ -153,6 +153,19 @@ def _plug_in(name: str) -> Encoder:
     return row
 
 
+def certifier(name: str | None, vsa: str, kind: str | None = None) -> str:
+    """The certifier `kind`, if the encoder has it for this VSA; with none given, its default."""
+    row = encoder(name)
+    kinds = row.certifiers.get(vsa, ())
+    require(kinds, f"the {row.name} encoder has no certifier for {vsa.upper()}")
+    require(
+        kind in (None, *kinds),
+        f"the {row.name} encoder has no certifier {kind!r} for {vsa.upper()}; "
+        f"it has {', '.join(kinds)}",
+    )
+    return kind or kinds[0]
+
+
 def part(kind: str | None, name: str) -> Any:
     """Load the field `name` of an encoder, or say that it has none."""
     reference = getattr(encoder(kind), name)

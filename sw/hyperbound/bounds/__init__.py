@@ -5,7 +5,6 @@ from typing import ClassVar, Protocol
 import numpy as np
 
 from ..base import registry
-from ..base.errors import require
 from ..network import Network, Trace
 
 BOUNDS = ("global", "chip", "tight")
@@ -34,10 +33,16 @@ class Certifier(Protocol):
     def chip_radius(self, network: Network, trace: Trace) -> np.ndarray: ...
 
 
-def derive_certifier(network: Network, norm: str, codes: np.ndarray | None = None) -> Certifier:
-    """The constants of the encoder's default certifier."""
-    front, vsa = network.front, network.quantizer.vsa
-    front.check_norm(norm)
-    kinds = registry.encoder(front.kind).certifiers.get(vsa, ())
-    require(kinds, f"the {front.kind} encoder has no certifier for {vsa.upper()}")
-    return registry.load(registry.CERTIFIERS[kinds[0]].constants).derive(network, norm, codes)
+def derive_certifier(
+    network: Network, norm: str, codes: np.ndarray | None = None, kind: str | None = None
+) -> Certifier:
+    """The constants of this `kind` of certifier, or of the encoder's default."""
+    network.front.check_norm(norm)
+    kind = registry.certifier(network.front.kind, network.quantizer.vsa, kind)
+    return registry.load(registry.CERTIFIERS[kind].constants).derive(network, norm, codes)
+
+
+def rederive_certifier(network: Network, old: Certifier) -> Certifier:
+    """New constants in the norm of `old`. They keep its kind if they can, as a core fixes that."""
+    kinds = registry.encoder(network.front.kind).certifiers.get(network.quantizer.vsa, ())
+    return derive_certifier(network, old.norm, kind=old.kind if old.kind in kinds else None)

@@ -72,6 +72,7 @@ class HyperboundClassifier(ClassifierMixin, BaseEstimator):
     hop: int | None = None
     segments: int | None = None
     zero_sum: bool | None = None
+    certifier: str | None = None
     span: tuple[Any, Any] | None = None
     trim: float | None = None
     unit: Any = None

@@ -13,7 +13,7 @@ from ..base import limits, registry
 from ..base.errors import require
 from ..base.fixed import GAP_MAX
 from ..base.norms import L2, RMS, proof_norm
-from ..bounds import BOUNDS, Certifier, derive_certifier
+from ..bounds import BOUNDS, Certifier, derive_certifier, rederive_certifier
 from ..bounds.memory_flips import memory_flips as flips_survived
 from ..bounds.per_bit import MAJORITY_SHIFT
 from ..columns.dataset import Dataset, Rows, over_recordings
@@ -88,7 +88,7 @@ class Model:
         if proof != Proof.of(self._parts):
             if not same_front:
                 object.__setattr__(self, "front", self.front.proven())
-            certifier = derive_certifier(self.network, self.certifier.norm)
+            certifier = rederive_certifier(self.network, self.certifier)
             object.__setattr__(self, "certifier", certifier)
             object.__setattr__(self, "_proof", Proof.of(self._parts))
             seal(self.certifier)
@@ -138,9 +138,10 @@ class Model:
         norm: str | None = None,
         codes: np.ndarray | None = None,
         training: dict[str, Any] | None = None,
+        certifier: str | None = None,
     ) -> "Model":
         """Prove the constants for these parts. `codes` are typical inputs, such as the training
-        set's, on which a BSC certifier is tuned."""
+        set's, on which a BSC certifier is tuned. `certifier` is a kind other than the default."""
         if quantizer.vsa == "map" and quantizer.levels == 2 and (abs(memory.prototypes) == 1).all():
             # This is BSC under another name, and BSC has the stronger bounds.
             ones = memory.prototypes > 0
@@ -153,10 +154,10 @@ class Model:
         seal(front, memory)
         front = front.proven()
         network = Network(front, quantizer, memory, inputs.top)
-        certifier = derive_certifier(network, proof_norm(norm or front.norms[0]), codes)
+        constants = derive_certifier(network, proof_norm(norm or front.norms[0]), codes, certifier)
         names = np.asarray(classes)
         names = np.array(names.tolist()) if names.dtype.kind == "O" else names
-        parts = inputs, front, quantizer, memory, certifier
+        parts = inputs, front, quantizer, memory, constants
         return cls._proven(parts, names, training or {}, norm == RMS)
 
     @cached_property

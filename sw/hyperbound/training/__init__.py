@@ -85,7 +85,7 @@ def train(
     if is_open and (model := choose_encoder(x, chosen, again)):
         return model
     chosen = (chosen.like(shape) if shape else chosen).filled(encoder=registry.DEFAULT_ENCODER)
-    encoder = registry.part(chosen.encoder, "trainer")
+    chosen, encoder = chosen.for_certifier(), registry.part(chosen.encoder, "trainer")
     front = registry.part(chosen.encoder, "front")
     require(
         front.takes_series or not chosen.is_for_series,

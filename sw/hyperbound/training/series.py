@@ -25,12 +25,14 @@ def choose_encoder(x: Any, settings: Settings, train: Callable[..., Model]) -> M
     if schema is None or not schema.series or schema.has_categories:
         return None
     norms = registry.part(registry.SERIES_ENCODER, "front").norms
+    kinds = registry.encoder(registry.SERIES_ENCODER).certifiers.values()
     if settings.is_for_series:
         return train(encoder=registry.SERIES_ENCODER)
     if (
         settings.method != "certified"
         or any((settings.dim, settings.rows, settings.smooth))
         or proof_norm(settings.norm or norms[0]) not in norms
+        or not any(settings.certifier in (None, *each) for each in kinds)
     ):
         return None
 

@@ -78,6 +78,9 @@ class Settings:
         int, "stretches of a window that are bundled apart", within=(1, limits.FEATURES)
     )
     zero_sum: bool | None = _option(bool, "make every temporal filter ignore a channel's offset")
+    certifier: str | None = _option(
+        str, "how the core works out the chip bound", choices=tuple(registry.CERTIFIERS)
+    )
 
     def __post_init__(self) -> None:
         for option in fields(self):
@@ -118,6 +121,7 @@ class Settings:
         fixed: dict[str, Any] = {
             "encoder": registry.encoder_of(shape.encoder, shape.wrap).name,
             "vsa": shape.vsa,
+            "certifier": shape.certifier,
             "dim": shape.dim,
             "levels": shape.levels,
             "input_bits": shape.input_bits,
@@ -129,6 +133,15 @@ class Settings:
             given = getattr(self, name)
             require(given in (None, value), f"the build fixes {name} at {value}, not {given}")
         return self.filled(**fixed)
+
+    def for_certifier(self) -> "Settings":
+        """These settings, with the VSA that their certifier is for. The encoder must have it."""
+        if self.certifier is None:
+            return self
+        kinds = registry.encoder(self.encoder).certifiers
+        vsas = [vsa for vsa in kinds if self.certifier in kinds[vsa]] or [*kinds]
+        registry.certifier(self.encoder, self.vsa or vsas[0], self.certifier)
+        return self.filled(vsa=vsas[0]) if len(vsas) == 1 else self
 
     def for_proof(self, values: int) -> "Settings":
         """These settings in the norm that fronts prove, for rows of this many values."""

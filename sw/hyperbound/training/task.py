@@ -115,6 +115,7 @@ class Task:
             self.classes,
             norm=self.settings.norm,
             codes=self.sample(4096).codes,
+            certifier=self.settings.certifier,
             training={"settings": self.settings.given(), "rows": len(self), **notes},
         )
 
