@@ -1,6 +1,7 @@
 """When a tuned kernel is worth loading, and how many threads it gets."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -18,6 +19,7 @@ _BRIEF = 2e-4  # calls shorter than this never cause a load, so a loop over rows
 _patience = _LIBRARY_PATIENCE
 _plain_seconds = 0.0
 _forced: bool | None = None
+this_thread = threading.local()  # a thread of `in_batches` has an event here, `abandoned`
 
 
 def run_once() -> None:
@@ -38,7 +40,7 @@ def forced(use_tuned: bool) -> Iterator[None]:
 
 
 @cache
-def _installed(library: str) -> bool:
+def installed(library: str) -> bool:
     # A build folder's runtime has no compiled loops, even where numba is installed.
     needed = [library, f"{__package__}.compiler"] if library == "numba" else [library]
     return all(map(find_spec, needed))
@@ -46,7 +48,7 @@ def _installed(library: str) -> bool:
 
 def usable(library: str) -> bool:
     """Whether a kernel may use this library. A board has none."""
-    return _forced is not False and _installed(library)
+    return _forced is not False and installed(library)
 
 
 def tuned(seconds: float) -> bool:
@@ -87,6 +89,11 @@ def threads() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def free_threads() -> int:
+    """`threads`, or 1 where the caller is already one of that many."""
+    return 1 if hasattr(this_thread, "abandoned") else threads()
+
+
 @cache
 def _pool(process: int) -> Any:
     """One pool for each process, since a forked child inherits no threads."""
@@ -100,7 +107,7 @@ def in_threads(work: Callable[[int, int], object], rows: int, least: int = 1) ->
 
     `work` must release the GIL to gain from this, and must not call `in_threads` itself.
     """
-    parts = min(threads(), rows // max(least, 1))
+    parts = min(free_threads(), rows // max(least, 1))
     if parts < 2:
         work(0, rows)
         return

@@ -75,9 +75,9 @@ def _shared_budget(front: Projection, bits: SortedBits, norm: str) -> np.ndarray
     total, rows = np.zeros(len(winner)), np.arange(len(winner))
     # A factor only raises a price, so a row is settled once its nearest rival's factor is known.
     while len(rows):
-        known = np.maximum(factors[winner[rows]], 1.0)
-        total[rows], rival = bits.cheapest(prices, factors=known, rows=rows)
-        unsettled = (factors[winner[rows], rival] == 0) & np.isfinite(total[rows])
+        known = factors[winner[rows]]  # a copy, since other threads fill them in too
+        total[rows], rival = bits.cheapest(prices, factors=np.maximum(known, 1.0), rows=rows)
+        unsettled = (known[np.arange(len(rows)), rival] == 0) & np.isfinite(total[rows])
         rows, rival = rows[unsettled], rival[unsettled]
         for c, k in zip(winner[rows].tolist(), rival.tolist(), strict=True):
             if factors[c, k] == 0:
