@@ -26,6 +26,11 @@ def note(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
+def shows_progress(args: argparse.Namespace) -> bool:
+    """Only a person at a terminal wants a bar."""
+    return sys.stderr.isatty() and not args.json
+
+
 def percent(fraction: float) -> str:
     return f"{100 * fraction:.2f}%"
 

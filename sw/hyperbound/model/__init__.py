@@ -258,7 +258,13 @@ class Model:
         return self.classes[self.memory.labels[np.concatenate(winners)]]
 
     def certify(
-        self, x: Rows, *, bound: str = "chip", norm: str | None = None, memory_flips: bool = False
+        self,
+        x: Rows,
+        *,
+        bound: str = "chip",
+        norm: str | None = None,
+        memory_flips: bool = False,
+        progress: bool = False,
     ) -> Certificates:
         """The class of each row, and a radius within which it is proven not to change.
 
@@ -267,13 +273,17 @@ class Model:
             bound: "chip", which the core computes; the weaker "global"; or "tight".
             norm: the norm of the radii, if not the model's own.
             memory_flips: also prove how many flipped prototype bits each answer survives.
+            progress: show a bar on stderr if the work is long.
 
         Examples:
             >>> model.certify(x[:2], norm="linf").radius > 0.01
             array([ True,  True])
         """
-        model, parts, clipped = self.in_norm(norm), [], 0
-        for encoded, trace in model.traces(x):
+        model, rows = self.in_norm(norm), self.inputs.check(x)
+
+        def work(batch: slice) -> tuple[dict[str, np.ndarray], int]:
+            encoded = model.inputs.encode(rows[batch])
+            trace = model.network.trace(encoded.codes)
             answers = model._answer(trace, bound)
             radius = model.inputs.radius(answers.radius, encoded, model.norm)
             part = {"prediction": self.classes[answers.label], "radius": radius, "gap": answers.gap}
@@ -281,8 +291,12 @@ class Model:
                 part["flips"] = trace.need - 1
             if memory_flips:
                 part["memory_flips"] = flips_survived(model.network, trace)
-            parts.append(part)
-            clipped += encoded.clipped
+            return part, encoded.clipped
+
+        most = model.network.batch
+        least = most // 4 if bound == "tight" else most
+        done = kernels.in_batches(work, len(rows), least, most, "certifying" if progress else None)
+        parts, clipped = [part for part, _ in done], sum(count for _, count in done)
         columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         columns["radius"] = over_recordings(columns["radius"], x, model.norm)
         return Certificates(norm=model.norm, bound=bound, clipped=clipped, **columns)

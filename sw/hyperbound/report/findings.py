@@ -38,10 +38,10 @@ def examine(
     model: Model, x: Rows, y: np.ndarray | None, *, rows: int = 1000, progress: bool = False
 ) -> Findings:
     """Certify all of `x` as the core does, and set the bounds beside the attack on some `rows`."""
-    chip = model.certify(x, memory_flips=True)
+    chip = model.certify(x, memory_flips=True, progress=progress)
     shrink, x = over_recordings(np.ones(len(chip.radius)), x, model.norm), model.inputs.check(x)
     sample = np.sort(np.random.default_rng(0).permutation(len(x))[:rows])
-    radii = {bound: model.certify(x[sample], bound=bound).radius for bound in BOUNDS}
+    radii = {b: model.certify(x[sample], bound=b, progress=progress).radius for b in BOUNDS}
     radii["attack"] = attack(model, x[sample], progress=progress).radius
     radii = {name: radius * shrink[sample] for name, radius in radii.items()}
     right = np.arange(len(x)) if y is None else np.flatnonzero(chip.prediction == y)

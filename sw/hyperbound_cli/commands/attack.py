@@ -1,7 +1,6 @@
 """`hyperbound attack`: find the nearest inputs that change the label, and check the proofs."""
 
 import argparse
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -37,9 +36,10 @@ def run(args: argparse.Namespace) -> int:
             args.output is None or args.output.resolve() != Path(args.examples).resolve(),
             "-o and --examples name the same file",
         )
-    certificates = model.certify(dataset, bound="tight")
+    progress = output.shows_progress(args)
+    certificates = model.certify(dataset, bound="tight", progress=progress)
     proven = certificates.radius
-    found = attack(model, dataset, effort=args.effort, progress=sys.stderr.isatty())
+    found = attack(model, dataset, effort=args.effort, progress=progress)
     hit, inside = np.isfinite(found.radius), found.radius < proven
 
     columns = {"prediction": found.prediction, "radius": proven, "attack_radius": found.radius}

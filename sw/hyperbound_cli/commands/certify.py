@@ -36,7 +36,8 @@ def run(args: argparse.Namespace) -> None:
     dataset = options.read_data(args, model)
     trained_for = model.training.get("settings", {}).get("eps") if model is trained else None
     eps = args.eps or ([trained_for] if trained_for else [])
-    proven = model.certify(dataset, bound=args.bound, memory_flips=True)
+    progress = output.shows_progress(args)
+    proven = model.certify(dataset, bound=args.bound, memory_flips=True, progress=progress)
     columns = {"prediction": proven.prediction, "radius": proven.radius}
     if len(args.eps) == 1:
         columns["certified"] = (proven.radius > args.eps[0]).astype(np.uint8)

@@ -1,7 +1,6 @@
 """`hyperbound report`: one HTML page about a model and, if there is one, its build."""
 
 import argparse
-import sys
 from pathlib import Path
 
 import hyperbound_sim
@@ -78,7 +77,8 @@ def run(args: argparse.Namespace) -> int:
     dataset = options.read_data(args, model, window_stride=stride)
     hardware = None if folder is None else _hardware(args, folder, model, dataset)
     dataset = dataset.labelled()
-    findings = examine(model, dataset, dataset.y, rows=args.sample, progress=sys.stderr.isatty())
+    progress = output.shows_progress(args)
+    findings = examine(model, dataset, dataset.y, rows=args.sample, progress=progress)
     page = render(
         findings,
         title=f"{args.model.name} on {args.data.name}",
