@@ -14,7 +14,7 @@ from hyperbound.core.design import Design, Folding, Shape
 
 from ..logic import costs
 from ..logic.accumulator import READ_STAGES, Accumulator, Tiling
-from ..logic.compressor import compress, compressor_luts, compressor_stages
+from ..logic.compressor import Addend, Compressor, Vector
 from ..logic.costs import Cost
 from ..logic.loader import Loader
 from ..logic.pipeline import Pipeline, counter
@@ -34,18 +34,24 @@ class Votes:
     rows: int
     input_bits: int
     binding_stages: int  # from the vectors to the votes
+    gated: bool = True  # whether a vote is still a function of two bits, and not from a register
+
+    @property
+    def compressor(self) -> Compressor:
+        return Compressor.of_votes(self.lanes, self.gated)
 
     @property
     def stages(self) -> int:
-        return self.binding_stages + compressor_stages(self.lanes)
+        return self.binding_stages + self.compressor.stages()
 
     def span(self, row: int) -> tuple[int, int]:
         return 0, self.lanes
 
-    def sums(self, pipe: Pipeline, inputs: list[Value], weights: list[list[Value]]) -> list[Value]:
+    def sums(
+        self, pipe: Pipeline, inputs: Sequence[Vector], weights: list[list[Value]]
+    ) -> list[Addend]:
         """Each lane's input is its votes for all rows, already bound with the weights."""
-        planes = compress(pipe, inputs)
-        return [Cat(plane[row] for plane in planes) for row in range(self.rows)]
+        return self.compressor.addends(pipe, [inputs])
 
 
 def vote_tiling(cell: Votes, inputs: int, outputs: int, out_lanes: int) -> Tiling:
@@ -53,10 +59,11 @@ def vote_tiling(cell: Votes, inputs: int, outputs: int, out_lanes: int) -> Tilin
     return Tiling(cell, inputs, outputs, out_lanes, most.bit_length() + 1, biased=False)
 
 
-def count_votes(counts: Accumulator, votes: Sequence[Value], valid: Value, last: Value) -> None:
+def count_votes(counts: Accumulator, votes: Sequence[Vector], valid: Value, last: Value) -> None:
     """Add each lane's votes to the rows' counts. `valid` and `last` are the input's."""
     cell = counts.tiling.cell
-    sums = cell.sums(counts.pipe, list(votes), [])
+    assert isinstance(cell, Votes)
+    sums = cell.sums(counts.pipe, votes, [])
     counts.add(sums, valid, last, READ_STAGES + cell.stages)
 
 
@@ -87,9 +94,8 @@ class Signs:
 
 def counting_cost(tiling: Tiling) -> Cost:
     """Popcounts with a gate in front of each vote, and their accumulators."""
-    lanes, rows = tiling.cell.lanes, tiling.cell.rows
-    popcount = Cost(lut=1, ff=1.1) * compressor_luts(lanes)
-    return popcount * rows + costs.accumulator(tiling) + Cost(lut=30, ff=30)
+    assert isinstance(tiling.cell, Votes)
+    return costs.accumulator(tiling, tiling.cell.compressor) + Cost(lut=30, ff=30)
 
 
 def signs_cost(design: Design) -> Cost:

@@ -1,13 +1,15 @@
 """Sums over the beats of a pass, for a matrix that is worked through a tile at a time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from amaranth import Module, Shape, Signal, Value, signed
+from amaranth import Const, Module, Shape, Signal, Value, signed
 from amaranth.lib import data, stream
 
 from hyperbound.base.fixed import ceil_div
 
 from .cells import Cell
+from .compressor import Addend, added
 from .loader import Table
 from .pipeline import Pipeline, counter, select
 
@@ -93,7 +95,7 @@ class Accumulator:
         self._done, self._room, self.owing = Signal(), Signal(), Signal()
         self.pipe = Pipeline(m, ~self._done | self._room)
 
-    def add(self, sums: list[Value], valid: Value, last: Value, stages: int) -> None:
+    def add(self, sums: Sequence[Value | Addend], valid: Value, last: Value, stages: int) -> None:
         """`valid` and `last`, which ends a pass, come `stages` before the sums."""
         m, tiling, done, room = self.pipe.m, self.tiling, self._done, self._room
         add, finish, full = Signal(), Signal(), Signal()
@@ -113,24 +115,32 @@ class Accumulator:
         vacant = ~full | emptying if tiling.drain >= tiling.beats else ~full
         m.d.comb += room.eq(vacant if self._stalls else 1)
 
-    def _accumulate(self, m: Module, sums: list[Value], add: Value, finish: Value) -> list[Signal]:
+    def _accumulate(
+        self, m: Module, sums: Sequence[Value | Addend], add: Value, finish: Value
+    ) -> list[Signal]:
         """Each row's total of the last finished pass."""
         tiling = self.tiling
         # The accumulators restart through their flip-flops' reset, which costs no LUT.
         fresh, restart = Signal(init=1), Signal()
         m.d.sync += fresh.eq(0)
         m.d.comb += restart.eq(fresh | finish)
-        totals = []
+        rows, adding, finishing, totals = [], [], [], []
         for row, part in enumerate(sums):
             so_far = Signal(tiling.sum_shape(row), reset_less=True)
             total = Signal.like(so_far)
-            with m.If(restart):
-                m.d.sync += so_far.eq(tiling.cell.span(row)[0] * tiling.beats)
-            with m.Elif(add):
-                m.d.sync += so_far.eq(added := so_far.as_unsigned() + part)
-            with m.If(finish):
-                m.d.sync += total.eq(added if tiling.beats > 1 else part + tiling.cell.span(row)[0])
+            addend = part if isinstance(part, Addend) else Addend(part)
+            start = Const(tiling.cell.span(row)[0] * tiling.beats, so_far.shape())
+            rows.append((so_far, start))
+            after = added(so_far if tiling.beats > 1 else start, addend, len(so_far))
+            adding.append(so_far.eq(after))
+            finishing.append(total.eq(after))
             totals.append(total)
+        with m.If(restart):
+            m.d.sync += [so_far.eq(start) for so_far, start in rows]
+        with m.Elif(add):
+            m.d.sync += adding
+        with m.If(finish):
+            m.d.sync += finishing
         return totals
 
     def _send(self, m: Module, totals: list[Signal], full: Value) -> Value:

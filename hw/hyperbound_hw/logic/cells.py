@@ -4,12 +4,13 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
-from amaranth import Cat, Const, Mux, Signal, Value, signed
+from amaranth import Cat, Const, Mux, Value, signed
 
 from hyperbound.base.fixed import ceil_div
 from hyperbound.core.products import Products
 
-from .arithmetic import popcount, popcount_stages, shifted_sum
+from .arithmetic import shifted_sum
+from .compressor import Addend, Compressor, Xor, added
 from .pipeline import Pipeline, tree_stages
 
 
@@ -39,7 +40,9 @@ class Cell(Protocol):
     def span(self, row: int) -> tuple[int, int]:
         """The least and the greatest value of a row's sum."""
 
-    def sums(self, pipe: Pipeline, inputs: list[Value], weights: list[list[Value]]) -> list[Value]:
+    def sums(
+        self, pipe: Pipeline, inputs: list[Value], weights: list[list[Value]]
+    ) -> Sequence[Value | Addend]:
         """Each row's sum less its least value, from `inputs[lane]` and `weights[row][lane]`."""
 
 
@@ -52,11 +55,8 @@ def chain(
     total = pipe.reg(terms[0] + carries[0] if carries else terms[0])
     for lane, term in enumerate(terms[1:], 1):
         most += (1 << len(term)) - (not carries)
-        total, bits = pipe.delay(total, lane in cuts), most.bit_length()
-        # A carry chain takes one operand past its LUTs, and that must be the total, not the term.
-        # Synthesis may swap the operands of a sum, so this is written as (2 a - ~(2 b + c)) / 2.
-        doubled = Cat(carries[lane] if carries else Const(0, 1), term, Const(0, bits - len(term)))
-        total = pipe.reg((Cat(Const(0, 1), total) - ~doubled)[1:], bits)
+        addend = Addend(term, carries[lane]) if carries else Addend(term)
+        total = pipe.reg(added(pipe.delay(total, lane in cuts), addend, most.bit_length()))
     return total
 
 
@@ -170,19 +170,22 @@ class Matches:
         return self.input_bits
 
     @property
+    def compressor(self) -> Compressor:
+        return Compressor.of_votes(self.input_bits)
+
+    @property
     def stages(self) -> int:
-        return popcount_stages(self.input_bits)
+        return self.compressor.stages()
 
     def span(self, row: int) -> tuple[int, int]:
         return 0, self.input_bits
 
-    def sums(self, pipe: Pipeline, inputs: list[Value], weights: list[list[Value]]) -> list[Value]:
-        counts = []
-        for (row,) in weights:
-            equal = Signal(self.input_bits)
-            pipe.m.d.comb += equal.eq(~(inputs[0] ^ row))
-            counts.append(popcount(pipe, equal))
-        return counts
+    def sums(self, pipe: Pipeline, inputs: list[Value], weights: list[list[Value]]) -> list[Addend]:
+        votes = [
+            Xor((~bit).replicate(self.rows), Cat(row[place] for (row,) in weights))
+            for place, bit in enumerate(inputs[0])
+        ]
+        return self.compressor.addends(pipe, [votes])
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,10 @@ from hyperbound.base.fixed import ceil_div
 
 from ..targets.placement import Cascades, block_rams
 from .cells import Matches, Multipliers
+from .compressor import Compressor
 from .matvec import Tiling
-from .pipeline import SHALLOW, in_block_ram, queue_depth
-from .ram import bank_depths, choice_luts
+from .pipeline import SHALLOW, in_block_ram, queue_depth, tree_stages
+from .ram import bank_depths, choice_luts, has_one_port
 from .replay import replay_depth
 
 
@@ -59,15 +60,15 @@ def choice(bits: float, ways: int) -> Cost:
     return Cost(lut=choice_luts(bits, ways))
 
 
-def _lut_ram(width: int, depth: int) -> Cost:
-    banks = ceil_div(depth, 64)
-    luts = 4 * (ceil_div(width, 6) if depth <= SHALLOW else banks * ceil_div(width, 3))
+def _lut_ram(width: int, depth: int, one_port: bool) -> Cost:
+    banks, bits = ceil_div(depth, 64), (3 + one_port) * (1 + (depth <= SHALLOW))
+    luts = 4 * banks * ceil_div(width, bits) + one_port * tree_stages(depth)
     return Cost(lut=luts + 1, ff=width) + choice(width, banks)
 
 
-def _ram(width: int, banks: tuple[int, ...]) -> Cost:
+def _ram(width: int, banks: tuple[int, ...], is_table: bool) -> Cost:
     if not in_block_ram(width, sum(banks)):
-        return _lut_ram(width, sum(banks))
+        return _lut_ram(width, sum(banks), is_table and has_one_port(width, sum(banks)))
     blocks = sum(block_rams(width, bank) for bank in banks)
     return Cost(lut=len(banks), bram36=blocks) + choice(width, len(banks))
 
@@ -79,7 +80,7 @@ def stored(store: Store) -> Cost:
     if store.kind == "delay":
         cost = Cost(ff=width * depth) if depth < 3 else Cost(lut=width * ceil_div(depth, 32))
     else:
-        cost = _ram(int(width), store.banks)
+        cost = _ram(int(width), store.banks, store.kind == "table")
     return replace(cost, stores=((store, 1),))
 
 
@@ -89,6 +90,17 @@ def ram(width: int, depth: int) -> Cost:
 
 def table(width: int, depth: int) -> Cost:
     return stored(Store("table", width, bank_depths(width, depth))) + Cost(lut=4, ff=1)
+
+
+def fetched(width: int, depth: int) -> Cost:
+    """A table with `Table.fetch`."""
+    return table(width, depth) + Cost(ff=width if in_block_ram(width, depth) else 5)
+
+
+def compressor(counts: Compressor, whole: bool = False) -> Cost:
+    """One sum."""
+    luts, registers = counts.cost(whole)
+    return Cost(lut=1.05 * luts, ff=registers)
 
 
 def fifo(width: int, depth: int) -> Cost:
@@ -117,10 +129,12 @@ def shifter(bits: int) -> Cost:
     return Cost(lut=3 * bits, ff=2 * bits)
 
 
-def accumulator(tiling: Tiling) -> Cost:
+def accumulator(tiling: Tiling, counts: Compressor | None = None) -> Cost:
+    """With the compressor that leads into it, if there is one."""
     least, greatest = tiling.cell.span(0)
     part, total = (greatest - least).bit_length(), tiling.sum_shape(0).width
-    cost = Cost(lut=part * (tiling.beats > 1), ff=2 * total) * tiling.cell.rows
+    adder = compressor(counts) if counts else Cost(lut=part * (tiling.beats > 1))
+    cost = (adder + Cost(ff=2 * total)) * tiling.cell.rows
     cost += (choice(total, tiling.drain) + Cost(ff=total)) * tiling.out_lanes
     if tiling.biased:
         bits = tiling.out_bits * tiling.out_lanes
@@ -133,8 +147,9 @@ def matvec(tiling: Tiling) -> Cost:
     lanes, rows, tile = cell.lanes, cell.rows, cell.rows * cell.weight_bits
     part = (cell.span(0)[1] - cell.span(0)[0]).bit_length()
 
+    counts = None
     if isinstance(cell, Matches):
-        cost = Cost(lut=1.65, ff=1.9) * (cell.input_bits * rows)
+        cost, counts = Cost(lut=cell.input_bits / 3), cell.compressor
     elif isinstance(cell, Multipliers):
         row = sum((cascade(b - a) for a, b in pairwise((0, *cell.cuts, lanes))), Cost())
         cost = row * ceil_div(cell.dsp_rows, cell.rows_per_dsp)
@@ -145,9 +160,9 @@ def matvec(tiling: Tiling) -> Cost:
         cost += row * (rows - cell.dsp_rows)
     else:
         cost = Cost(lut=cell.input_bits - 1, ff=part - 1) * (lanes * rows)
-    cost += (table(tile, depth) + Cost(ff=tile + depth.bit_length())) * lanes
+    cost += (fetched(tile, depth) + Cost(ff=depth.bit_length())) * lanes
     cost += delay(cell.input_bits, lanes // 2 + 2) * lanes
-    cost += accumulator(tiling)
+    cost += accumulator(tiling, counts)
     if tiling.passes > 1:
         cost += ram(cell.input_bits * lanes, replay_depth(tiling.beats)) + Cost(lut=35, ff=20)
     return cost + Cost(lut=45, ff=30 + 2 * cell.stages)

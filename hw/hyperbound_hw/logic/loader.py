@@ -24,7 +24,7 @@ class Table:
     """One read port on loaded data."""
 
     def __init__(self, shape: Any, depth: int, contents: Sequence[int] | None = None) -> None:
-        self._shape, self.memory = shape, Ram(shape, depth, contents)
+        self._shape, self.memory = shape, Ram(shape, depth, contents, in_turn=True)
         self.write_port = self.memory.writer
 
     def read(self, pipe: Pipeline, address: Value) -> Any:
@@ -32,6 +32,13 @@ class Table:
         port = self.memory.reader
         pipe.m.d.comb += [port.addr.eq(address), port.en.eq(pipe.advance)]
         return self._shape(port.data) if isinstance(self._shape, data.Layout) else port.data
+
+    def fetch(self, pipe: Pipeline, address: Value) -> Any:
+        """The entry at `address`, from a register, two stages later. A block RAM needs the second
+        stage behind it; before any other memory it takes fewer flip-flops."""
+        if self.memory.in_blocks:
+            return pipe.reg(self.read(pipe, address))
+        return self.read(pipe, pipe.reg(address))
 
 
 class Loader(Elaboratable):

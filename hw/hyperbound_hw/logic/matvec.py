@@ -52,7 +52,7 @@ class MatVec(wiring.Component):
             if isinstance(cell, Multipliers) and lane in cell.cuts:
                 address, lag = pipe.reg(address), lag + 1
             inputs.append(pipe.delay(source.payload[lane], lane + lag + READ_STAGES))
-            tiles.append(pipe.reg(table.read(pipe, address)))
+            tiles.append(table.fetch(pipe, address))
             address = pipe.reg(address)
         weights = [[tile[row] for tile in tiles] for row in range(cell.rows)]
         sums = cell.sums(pipe, inputs, weights)
