@@ -11,7 +11,7 @@ from ..model import Model
 from .ranges import with_time_axis
 from .settings import Settings
 
-_LONG = 16  # samples; with nothing to validate on, shorter windows are taken for a table
+LONG_WINDOW = 16  # samples; a shorter window is more like a table's row
 _CHEAP_VALUES = 2**20
 _TRIAL_EPOCHS = 3
 _HOPELESS = 0.08  # the accuracy that a full run may add to a trial's
@@ -38,7 +38,7 @@ def choose_encoder(x: Any, settings: Settings, train: Callable[..., Model]) -> M
 
     model = train(encoder=registry.SERIES_ENCODER)
     if "validation_accuracy" not in model.training:
-        return model if schema.series[0] >= _LONG else None
+        return model if schema.series[0] >= LONG_WINDOW else None
     to_beat = _score(model) + max(_CLEARLY, 1.5 / model.training["validation_rows"])
     brief = {"encoder": registry.DEFAULT_ENCODER, "baseline": False, "epochs": _TRIAL_EPOCHS}
     if to_beat >= 1:

@@ -154,3 +154,12 @@ def test_validation_prefers_the_projection_where_one_sample_decides():
     x = np.random.default_rng(0).normal(size=(400, 64, 1))
     x[:, 0] = np.sign(x[:, 0]) + x[:, 0] / 10
     assert hyperbound.train(x, x[:, 0, 0] > 0, epochs=8).front.kind == "projection"
+
+
+@pytest.mark.parametrize("layout", [(3, 1), (1, 3)])
+def test_a_short_window_is_trained_for_a_radius_by_default(layout, monkeypatch):
+    monkeypatch.setattr(temporal, "_STEPS", 150)
+    x = np.random.default_rng(0).random((256, *layout))
+    side = x.mean(axis=(1, 2)) - 0.5
+    radii = trained(x, side > 0).certify(x).radius
+    assert np.median(radii / (np.abs(side) * 3**0.5)) > 0.25

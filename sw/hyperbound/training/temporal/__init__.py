@@ -11,8 +11,9 @@ from ...model import Model
 from ...network.quantizer import Quantizer
 from ..classic import bundle
 from ..selection import Trial, Trials, right_rows
+from ..series import LONG_WINDOW
 from ..task import Task
-from .signal import Signal, series_of, size_of
+from .signal import Signal, sample_windows, series_of, size_of
 
 Choice = dict[str, Any]
 
@@ -26,6 +27,9 @@ _PAIR_TABLE = 256  # the most prototypes, so that their pair constants leave roo
 _ROWS_PER_PROTOTYPE = 10
 _SIGMAS = 2
 _PREFERRED_EPS = 0.03  # of the signal's own size; it is trained for if that costs no accuracy
+# A short window has no loudness for an early logarithm to show. It is trained for this share of the
+# rows' spread, unless that plainly costs accuracy.
+_SHORT_EPS = 0.1
 _NEEDED = 0.01, 0.4  # the errors in training that prototypes must remove: of all rows, and of those
 
 # Each is tried on the best choice so far.
@@ -43,6 +47,8 @@ def train(task: Task) -> Model:
     signal = Signal.of(task)
     choice = signal.first_choice() | {"prototypes": _PROTOTYPES[0]}
     if not task.validates:
+        if signal.window < LONG_WINDOW:
+            task = task.filled(eps=_preferred_eps(task, signal))
         return _run(task.filled(**_settings(task, signal, choice)), None)
     trials = Trials(task, _run)
     return trials.finish(_search(trials, signal, choice))
@@ -90,12 +96,22 @@ def _search(trials: Trials, signal: Signal, choice: Choice) -> Trial:
         choice, best = choice | {"prototypes": each}, more
 
     task = trials.task
-    if task.settings.eps is not None or task.settings.method != "certified":
+    if (eps := _preferred_eps(task, signal)) is None:
         return best
-    assert isinstance(task.inputs, Ranges)
-    eps = _PREFERRED_EPS * size_of(task, signal.spread) / task.inputs.codes_per_unit
     robust = trials.attempt(_settings(task, signal, choice) | {"eps": eps})
+    if signal.window < LONG_WINDOW:
+        return best if trials.is_better(best, robust, _SIGMAS) else robust
     return robust if trials.costs_nothing(robust, best) else best
+
+
+def _preferred_eps(task: Task, signal: Signal) -> float | None:
+    if task.settings.eps is not None or task.settings.method != "certified":
+        return None
+    assert isinstance(task.inputs, Ranges)
+    spread = _PREFERRED_EPS * signal.spread
+    if signal.window < LONG_WINDOW:
+        spread = _SHORT_EPS * float(sample_windows(task)[0].var(axis=0).mean()) ** 0.5
+    return size_of(task, spread) / task.inputs.codes_per_unit
 
 
 def _hop(length: int, stride: int) -> int:
