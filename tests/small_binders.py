@@ -1,5 +1,7 @@
 """Seeded record and n-gram models that are small enough to try on every input."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from hyperbound import Model, kernels
@@ -54,7 +56,7 @@ def random_texts(rng, inputs, rows):
 
 def ngram_model(
     seed, vsa="bsc", *, letters=None, length=None, n=None, dim=None, levels=None,
-    prototypes=None, seeded=False,
+    prototypes=None, seeded=False, masked=False,
 ):  # fmt: skip
     rng = np.random.default_rng(seed)
     letters = letters or int(rng.integers(1, 3))
@@ -65,4 +67,9 @@ def ngram_model(
         symbols = NGram.seeded(inputs.top, dim, seed=seed).symbols
     bias = rng.integers(-2, 3, dim).astype(np.int32)
     front = NGram(symbols, n, inputs.length, bias, seed if seeded else None)
+    if masked:
+        signs = rng.choice((-1, 0, 1), (n, inputs.top + 1, dim), p=(0.35, 0.2, 0.45))
+        # Some sums take no notice of some places.
+        signs = np.where(rng.random((n, 1, dim)) < 0.3, 1, signs)
+        front = replace(NGram.masked(signs, length=inputs.length), bias=bias)
     return _finish(rng, inputs, front, random_texts(rng, inputs, 64), vsa, levels, prototypes, None)

@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-L2, RMS, LINF, L1, L0, SYMBOLS = "l2", "rms", "linf", "l1", "l0", "symbols"
+L2, RMS, LINF, L1, L0 = "l2", "rms", "linf", "l1", "l0"
+SYMBOLS, EDITS = "symbols", "edits"  # between texts: Hamming's distance, and Levenshtein's
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ NORMS = {
         Norm(L1, 1, LINF, None, "whole", L1),
         Norm(L0, 0, None, "changed features", "whole", L0),
         Norm(SYMBOLS, 0, None, "substituted symbols", "whole", SYMBOLS),
+        Norm(EDITS, 0, None, "substituted, inserted or deleted symbols", "whole", EDITS),
     )
 }
 DUAL = {name: norm.dual for name, norm in NORMS.items() if norm.dual}
