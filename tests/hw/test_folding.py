@@ -40,9 +40,14 @@ def test_what_cannot_be_built_is_refused_with_the_cause():
         folded(replace(MNIST, prototypes=2000))
 
 
-def test_the_default_folding_and_its_signature_stay():
-    folding = choose_folding(MNIST, load_board("pynq-z2"))
-    assert folding == Folding(64, 8, 64, 4, 40, 5, 32, centred=True)
+@pytest.mark.parametrize("cycles", [None, 13])
+def test_one_bit_pixels_keep_up_with_the_port(cycles):
+    use = folded(replace(MNIST, input_bits=1, levels=1024, prototypes=80), cycles=cycles)
+    assert use.cycles_per_sample == 13 and use.lut < 12_000
+
+
+def test_a_released_folding_keeps_its_signature():
+    folding = Folding(64, 8, 64, 4, 40, 5, 32, centred=True)
     assert Design(MNIST, folding).signature == 3690148399
 
 

@@ -29,9 +29,17 @@ CORES = {
         dict(inputs=whole_inputs(20, 255), dim=24, levels=16384, prototypes=7, bits=4),
         Folding(64, 2, 8, 2, 4, 2, 4, dsp_port_bits=18),
     ),
+    "three rows to a DSP block": (
+        dict(inputs=whole_inputs(24, 255), dim=13, levels=256, prototypes=4, bits=4),
+        Folding(64, 8, 9, 3, 4, 2, 8, centred=True, cascade=4, packed=True),
+    ),
+    "partial sums of bits, looked up": (
+        dict(inputs=whole_inputs(150, 1, bits=1), dim=12, levels=256, prototypes=9, bits=4),
+        Folding(64, 64, 15, 5, 9, 3, centred=True, lookup=5),
+    ),
     "majority bit": (
         dict(vsa="bsc", inputs=whole_inputs(9, 3, bits=2), dim=45, levels=2, prototypes=6),
-        Folding(64, 2, 16, 4, 6, 3),
+        Folding(64, 4, 16, 4, 6, 3, lookup=3),
     ),
     "wrapping": (
         dict(vsa="bsc", inputs=whole_inputs(5, 255), dim=5, levels=8, prototypes=4, wrap=True),

@@ -33,6 +33,7 @@ class FrontCore:
     part: Callable[[Design], Part]
     foldings: Callable[[Shape, Folding], Iterator[Folding]]  # given `dims` and `stream_bits`
     stride: Callable[[Shape], int] | None = None  # if it takes a stream, the cheapest short one
+    any_dims: bool = False  # whether its foldings also take `dims` that is no power of two
 
 
 @dataclass(frozen=True)

@@ -1,27 +1,38 @@
 """The projection front: z = W x + b with ternary W."""
 
 from collections.abc import Iterator
-from dataclasses import astuple, replace
+from dataclasses import replace
 from typing import Any
 
 from amaranth import Module
 from amaranth.lib import wiring
 
+from hyperbound.base.fixed import ceil_div
 from hyperbound.core import widths
 from hyperbound.core.design import Design, Folding, Shape
 
 from ..logic import costs
-from ..logic.cells import Multipliers
+from ..logic.cells import Cell, Multipliers
 from ..logic.loader import Loader
+from ..logic.lookups import Lookups
 from ..logic.matvec import MatVec, Tiling
 from ..logic.pipeline import link
 from .kinds import FrontCore, Part, feature_lanes, unrollings
 from .ports import front_ports
 from .unpack import Unpack, unpack_cost
 
+_LOOKUP_BITS = (3, 4, 5, 6)  # of codes, in the address of a table of partial sums
+_DSP_SHARES = 12
+
+
+def _cell(design: Design) -> Cell:
+    if design.folding.lookup:
+        return Lookups(**vars(widths.front_partial_sums(design)))
+    return Multipliers(**vars(widths.front_products(design)))
+
 
 def projection_tiling(design: Design) -> Tiling:
-    shape, cell = design.shape, Multipliers(*astuple(widths.front_products(design)))
+    shape, cell = design.shape, _cell(design)
     return Tiling(cell, shape.features, shape.dim, design.folding.dims, widths.sum_bits(shape))
 
 
@@ -55,10 +66,25 @@ def _part(design: Design) -> Part:
 
 def _foldings(shape: Shape, base: Folding) -> Iterator[Folding]:
     for features in feature_lanes(shape, base):
+        plain = replace(base, features=features)
+        shared, packed = (
+            widths.front_products(Design(shape, replace(plain, packed=each))).rows_per_dsp
+            for each in (False, True)
+        )
+        groups = [n for n in _LOOKUP_BITS if n % shape.input_bits == 0 and shape.input_bits < n]
+        groups = [n // shape.input_bits for n in groups if n <= features * shape.input_bits]
         for rows in unrollings(shape.dim, base.dims):
-            for quarters in range(5 if shape.input_bits >= 4 else 1):
-                dsp_rows = rows * quarters // 8 * 2
-                yield replace(base, features=features, rows=rows, dsp_rows=dsp_rows)
+            yield replace(plain, rows=rows)
+            yield from (replace(plain, rows=rows, lookup=group) for group in groups)
+            for dsp_rows in _dsp_rows(rows, max(packed, 2)) if shape.input_bits >= 4 else ():
+                yield replace(plain, rows=rows, dsp_rows=dsp_rows, packed=packed > shared)
 
 
-CORE = FrontCore(ProjectionFront, _part, _foldings)
+def _dsp_rows(rows: int, step: int) -> list[int]:
+    """Whole blocks' worth, in up to `_DSP_SHARES` sizes."""
+    steps = ceil_div(rows, step)
+    shares = {ceil_div(steps * n, _DSP_SHARES) * step for n in range(1, _DSP_SHARES + 1)}
+    return sorted(min(share, rows) for share in shares) if rows > 1 else []
+
+
+CORE = FrontCore(ProjectionFront, _part, _foldings, any_dims=True)

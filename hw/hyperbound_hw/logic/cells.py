@@ -61,8 +61,8 @@ def chain(
 
 
 class Multipliers(Products):
-    """Integer products: in LUTs, two bits of a weight to an adder, or in DSP blocks, two products
-    to a block if they fit.
+    """Integer products: in LUTs, two bits of a weight to an adder, or in DSP blocks, as many
+    products to a block as fit.
 
     Vivado makes one cascade, which must lie in one column, of the blocks that sum a row. A
     second register between two blocks cuts it, because a cascade's wires have no room for one.
@@ -96,7 +96,7 @@ class Multipliers(Products):
 
     def span(self, row: int) -> tuple[int, int]:
         if row < self.dsp_rows:
-            return self.least, self.reach
+            return self.dsp_span
         if self.ternary:
             return 0, self.reach
         reach = (self.lanes << self.term_bits) * sum(4**digit for digit in range(self.digits))
@@ -104,7 +104,8 @@ class Multipliers(Products):
 
     def sums(self, pipe: Pipeline, inputs: list[Value], weights: list[list[Value]]) -> list[Value]:
         inputs = [x.as_signed() if self.signed else x for x in inputs]
-        factors = [pipe.delay(x, self.pre_adds) for x in inputs]
+        factors = [(x ^ self.centre).as_signed() if self.packed else x for x in inputs]
+        factors = [pipe.delay(x, self.pre_adds) for x in factors]
         sums, in_dsps = [], weights[: self.dsp_rows]
         for first in range(0, self.dsp_rows, self.rows_per_dsp):
             sums += self._multiply(pipe, factors, in_dsps[first : first + self.rows_per_dsp])
@@ -141,19 +142,21 @@ class Multipliers(Products):
     ) -> list[Value]:
         field, width = self.field_bits, self.field_bits * len(rows)
         # Starting each field at -least keeps it from borrowing from the next.
-        total = Const(sum(-self.least << field * n for n in range(len(rows))), signed(width + 1))
+        start, less = (Const(-self.dsp_span[0] - n, field) for n in range(2))
+        starts = [Mux(pipe.reg(row[0][-1]), less, start) if self.packed else start for row in rows]
+        total = Cat(*starts, Const(0, 1)).as_signed()
         for lane, (x, *weights) in enumerate(zip(inputs, *rows, strict=True)):
             product = pipe.reg(self._joined(pipe, *weights) * x, attrs={"use_dsp": "yes"})
             total = pipe.reg(pipe.delay(total, lane in self.cuts) + product, signed(width + 1))
         return [total[field * n : field * (n + 1)] for n in range(len(rows))]
 
-    def _joined(self, pipe: Pipeline, low: Value, high: Value | None = None) -> Value:
-        """One factor that holds both weights, a field apart."""
-        if high is None:
-            return pipe.delay(low.as_signed(), self.pre_adds)
-        if self.pre_adds:
-            return pipe.reg(low.as_signed() + high.as_signed().shift_left(self.field_bits))
-        return Cat(low, low[-1].replicate(self.field_bits - self.weight_bits), high).as_signed()
+    def _joined(self, pipe: Pipeline, *weights: Value) -> Value:
+        """One factor that holds all the weights, a field apart."""
+        *lows, high = weights
+        if self.pre_adds and lows:
+            return pipe.reg(lows[0].as_signed() + high.as_signed().shift_left(self.field_bits))
+        fields = (Cat(w, w[-1].replicate(self.field_bits - self.weight_bits)) for w in lows)
+        return pipe.delay(Cat(*fields, high).as_signed(), self.pre_adds)
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ from typing import Literal, NamedTuple
 from hyperbound.base.fixed import ceil_div
 
 from ..targets.placement import Cascades, block_rams
-from .cells import Matches, Multipliers
+from .cells import Cell, Matches, Multipliers
 from .compressor import Compressor
+from .lookups import Lookups
 from .matvec import Tiling
 from .pipeline import SHALLOW, in_block_ram, queue_depth, tree_stages
 from .ram import bank_depths, choice_luts, has_one_port
@@ -131,8 +132,7 @@ def shifter(bits: int) -> Cost:
 
 def accumulator(tiling: Tiling, counts: Compressor | None = None) -> Cost:
     """With the compressor that leads into it, if there is one."""
-    least, greatest = tiling.cell.span(0)
-    part, total = (greatest - least).bit_length(), tiling.sum_shape(0).width
+    part, total = _part_bits(tiling.cell), tiling.sum_shape(0).width
     adder = compressor(counts) if counts else Cost(lut=part * (tiling.beats > 1))
     cost = (adder + Cost(ff=2 * total)) * tiling.cell.rows
     cost += (choice(total, tiling.drain) + Cost(ff=total)) * tiling.out_lanes
@@ -142,27 +142,44 @@ def accumulator(tiling: Tiling, counts: Compressor | None = None) -> Cost:
     return cost
 
 
+def _products(cell: Multipliers) -> Cost:
+    lanes, in_luts, part = cell.lanes, cell.rows - cell.dsp_rows, _part_bits(cell)
+    row = sum((cascade(b - a) for a, b in pairwise((0, *cell.cuts, lanes))), Cost())
+    cost = row * ceil_div(cell.dsp_rows, cell.rows_per_dsp)
+    cost += Cost(
+        lut=cell.packed * (cell.dsp_rows + lanes), ff=len(cell.cuts) * in_luts * (part - 1)
+    )
+    narrow = part - 2 * (cell.digits - 1)  # one digit's sum
+    term = Cost(lut=cell.input_bits + 2 * (not cell.ternary), ff=narrow - 1)
+    row = term * (lanes * cell.digits) + Cost(lut=narrow, ff=part) * (cell.digits - 1)
+    return cost + row * in_luts
+
+
+def _part_bits(cell: Cell) -> int:
+    least, greatest = cell.span(0)
+    return (greatest - least).bit_length()
+
+
+def lookups(cell: Lookups, tiles: int) -> Cost:
+    """The tables. The adders are its compressor's."""
+    return sum((fetched(*size) for size in cell.table_sizes(tiles)), Cost())
+
+
 def matvec(tiling: Tiling) -> Cost:
     cell, depth = tiling.cell, tiling.passes * tiling.beats
-    lanes, rows, tile = cell.lanes, cell.rows, cell.rows * cell.weight_bits
-    part = (cell.span(0)[1] - cell.span(0)[0]).bit_length()
-
-    counts = None
-    if isinstance(cell, Matches):
-        cost, counts = Cost(lut=cell.input_bits / 3), cell.compressor
-    elif isinstance(cell, Multipliers):
-        row = sum((cascade(b - a) for a, b in pairwise((0, *cell.cuts, lanes))), Cost())
-        cost = row * ceil_div(cell.dsp_rows, cell.rows_per_dsp)
-        cost += Cost(ff=len(cell.cuts) * (rows - cell.dsp_rows) * (part - 1))
-        narrow = part - 2 * (cell.digits - 1)  # one digit's sum
-        term = Cost(lut=cell.input_bits + 2 * (not cell.ternary), ff=narrow - 1)
-        row = term * (lanes * cell.digits) + Cost(lut=narrow, ff=part) * (cell.digits - 1)
-        cost += row * (rows - cell.dsp_rows)
+    lanes, rows = cell.lanes, cell.rows
+    cost = accumulator(tiling, cell.compressor if isinstance(cell, Lookups | Matches) else None)
+    if isinstance(cell, Lookups):
+        cost += lookups(cell, depth)
     else:
-        cost = Cost(lut=cell.input_bits - 1, ff=part - 1) * (lanes * rows)
-    cost += (fetched(tile, depth) + Cost(ff=depth.bit_length())) * lanes
-    cost += delay(cell.input_bits, lanes // 2 + 2) * lanes
-    cost += accumulator(tiling, counts)
+        cost += (fetched(rows * cell.weight_bits, depth) + Cost(ff=depth.bit_length())) * lanes
+        cost += delay(cell.input_bits, lanes // 2 + 2) * lanes
+        if isinstance(cell, Matches):
+            cost += Cost(lut=cell.input_bits / 3)
+        elif isinstance(cell, Multipliers):
+            cost += _products(cell)
+        else:
+            cost += Cost(lut=cell.input_bits - 1, ff=_part_bits(cell) - 1) * (lanes * rows)
     if tiling.passes > 1:
         cost += ram(cell.input_bits * lanes, replay_depth(tiling.beats)) + Cost(lut=35, ff=20)
     return cost + Cost(lut=45, ff=30 + 2 * cell.stages)

@@ -1,14 +1,17 @@
 """The folded matrix-vector unit behind the projection, the memories and the flip costs."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from amaranth import Module
+from amaranth import Module, Value
 from amaranth.lib import data, wiring
 
 from .accumulator import READ_STAGES, Accumulator, Tiling
 from .cells import Multipliers
+from .compressor import Addend
 from .loader import Loader
-from .pipeline import counter, link, stage_ports
+from .lookups import Lookups
+from .pipeline import Pipeline, counter, link, stage_ports
 from .replay import Replay
 
 
@@ -25,7 +28,10 @@ class MatVec(wiring.Component):
         self._tiling, cell = tiling, tiling.cell
         tile = data.ArrayLayout(cell.weight_bits, cell.rows)
         depth = tiling.passes * tiling.beats
-        self._weights = [loader.table(f"{name}.{n}", tile, depth) for n in range(cell.lanes)]
+        if isinstance(cell, Lookups):
+            self._weights = cell.new_tables(loader, name, depth)
+        else:
+            self._weights = [loader.table(f"{name}.{n}", tile, depth) for n in range(cell.lanes)]
         inputs = data.ArrayLayout(cell.input_bits, cell.lanes)
         outputs, self._bias = tiling.out_layout, None
         if tiling.biased:
@@ -47,15 +53,21 @@ class MatVec(wiring.Component):
         _, last = counter(m, tiling.beats, take)
         m.d.comb += source.ready.eq(~(last & totals.owing) if tiling.has_slack else pipe.advance)
         address, _ = counter(m, tiling.passes * tiling.beats, take)
+        sums = self._sums(pipe, source.payload, address)
+        totals.add(sums, take, last, READ_STAGES + cell.stages)
+        link(m, totals.o, self.o)
+        return m
+
+    def _sums(self, pipe: Pipeline, beat: Any, address: Value) -> Sequence[Value | Addend]:
+        cell = self._tiling.cell
+        if isinstance(cell, Lookups):
+            return cell.sums(pipe, cell.entries(pipe, self._weights, beat, address), [])
         inputs, tiles, lag = [], [], 0
         for lane, table in enumerate(self._weights):
             if isinstance(cell, Multipliers) and lane in cell.cuts:
                 address, lag = pipe.reg(address), lag + 1
-            inputs.append(pipe.delay(source.payload[lane], lane + lag + READ_STAGES))
+            inputs.append(pipe.delay(beat[lane], lane + lag + READ_STAGES))
             tiles.append(table.fetch(pipe, address))
             address = pipe.reg(address)
         weights = [[tile[row] for tile in tiles] for row in range(cell.rows)]
-        sums = cell.sums(pipe, inputs, weights)
-        totals.add(sums, take, last, READ_STAGES + cell.stages)
-        link(m, totals.o, self.o)
-        return m
+        return cell.sums(pipe, inputs, weights)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from hyperbound.base import limits
 from hyperbound.base.errors import InputError, require
+from hyperbound.base.fixed import ceil_div
 from hyperbound.core.design import DSP_PORT_BITS, Design, Folding, Shape
 
 from ..cores.kinds import Part, front_core, unrollings
@@ -22,7 +23,7 @@ from .estimate import Estimate, back_part, combine, estimate, front_part
 _COMFORTABLE = {"lut": 0.55, "ff": 0.55, "bram36": 0.9, "dsp": 1.0}
 _FULL = {"lut": 0.9, "ff": 0.9, "bram36": 0.97, "dsp": 1.0}
 _DIMS = (1, 2, 4, 8, 16, 32, 64, 128, 256)
-_RIVALS = (1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32)
+_RIVALS = (1, 2, 3, 4, 5, 6, 7, 8, 12, 16, 24, 32)
 _NEAR_ENOUGH = 1.025  # a core this near the fastest is as good, if it is smaller
 _SHORTLIST = 6
 _SCARCE_DSPS, _SCARCE_DSP_LUTS = 8, 80  # the first few blocks of a small core, and each one's worth
@@ -163,6 +164,15 @@ def _base(
     return Folding(stream_bits, 1, 1, 1, 1, 1, **fields)
 
 
+def _widths(shape: Shape, stream_bits: int, cycles: int | None) -> tuple[int, ...]:
+    """The `dims` to try: with the fewest that pass a query on in `cycles`, or keep up with the
+    port. In a fast core the next power of two would leave many multipliers idle."""
+    if not front_core(shape).any_dims:
+        return _DIMS
+    beats = cycles or ceil_div(shape.features, stream_bits // shape.input_bits)
+    return tuple(sorted({*_DIMS, min(ceil_div(shape.dim, beats), _DIMS[-1])}))
+
+
 def _room(board: Board, shares: Room, budget: Budget) -> Room:
     if not board.zynq:  # the estimate counts every block, and a small chip has none to spare
         shares = shares | {"bram36": 1.0}
@@ -192,7 +202,7 @@ def choose_folding(
     base = _base(shape, board, bits, stride, dsp_port_bits=dsp_port_bits, standalone=standalone)
     # Products in LUTs are for those who ask for less, or for a board that leaves no choice.
     for thrifty in (True,) if cycles or base.standalone or budget != NO_BUDGET else (False, True):
-        space = _Space(shape, base, thrifty)
+        space = _Space(shape, base, thrifty, _widths(shape, bits, cycles))
         for shares in (_COMFORTABLE, _FULL):
             room = _room(board, shares, budget)
             if folding := space.best(cycles, room) if cycles else space.fastest(room):

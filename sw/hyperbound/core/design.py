@@ -78,7 +78,7 @@ class Folding:
     dims: int  # the quantizer and the memory take this many dimensions a cycle
     prototypes: int  # ... into this many scores; a multiple of `rivals`
     rivals: int  # the search and the certifier take this many scores a cycle
-    dsp_rows: int = 0  # of the front's rows, this many use DSP blocks in place of LUTs; even
+    dsp_rows: int = 0  # of the front's rows, this many use DSP blocks in place of LUTs
     regenerate: bool = False  # the front makes its seeded vectors anew each cycle, and stores none
     dsp_port_bits: int = DSP_PORT_BITS  # two rows share a multiplier if both weights fit in this
     centred: bool = False  # a MAP query is h - levels // 2; `build` makes no other MAP core
@@ -88,6 +88,8 @@ class Folding:
     lut_certifier: bool = False  # the certifier multiplies in LUTs
     standalone: bool = False  # the model is in ROM, and the core has no loader and no registers
     family: str = ""  # "ice40" or "ecp5" for a core behind a UART, which is costed in their cells
+    packed: bool = False  # the front's DSP blocks take centred codes, and as many rows as fit
+    lookup: int = 0  # the front looks up the sums of this many codes at a time; 0 if it multiplies
 
     @property
     def factor_bits(self) -> int:

@@ -17,6 +17,10 @@ class Products:
     With `signed` inputs the weights are stored as they are, and every code is multiplied exactly,
     so a flipped bit moves a sum by that bit's weight times its input and no more. Unsigned inputs
     take less logic, because `blocks` works part of each product into the tables.
+
+    Ternary rows may be `packed`: DSP blocks then take each input less half its range. A sum has one
+    value too many for a field with no sign bit, but no row of weights reaches both ends. So a row
+    whose first stored weight is negative gives one less, and the bias makes up for it.
     """
 
     input_bits: int
@@ -27,6 +31,7 @@ class Products:
     dsp_port_bits: int
     cascade: int
     signed: bool = False
+    packed: bool = False
 
     @property
     def ternary(self) -> bool:
@@ -41,39 +46,48 @@ class Products:
         return self.lanes * ((1 << self.input_bits) - 1) * ((1 << (self.weight_bits - 1)) - 1)
 
     @property
-    def least(self) -> int:
-        """No sum is below this. Only two most negative codes give a product of full size."""
-        return self.signed - self.reach
+    def centre(self) -> int:
+        """What is taken from each input of a DSP block."""
+        return self.packed << (self.input_bits - 1)
+
+    @property
+    def dsp_span(self) -> tuple[int, int]:
+        """The least and the greatest sum of a row in DSP blocks."""
+        if self.packed:
+            return -self.lanes * self.centre, self.lanes * self.centre - 1
+        return self.signed - self.reach, self.reach  # only two most negative codes give full size
 
     @property
     def field_bits(self) -> int:
-        return (self.reach - self.least).bit_length()
-
-    @property
-    def pair_bits(self) -> int:
-        """Of w0 + (w1 << field_bits), which can borrow from a most negative w1."""
-        return self.field_bits + self.weight_bits + self.signed
+        least, greatest = self.dsp_span
+        return (greatest - least).bit_length()
 
     @property
     def rows_per_dsp(self) -> int:
-        """Two rows share a multiplier where both weights fit its port, a field apart."""
-        return 2 if self.pair_bits <= self.dsp_port_bits else 1
+        """Rows share a multiplier where their weights fit its port, each a field above the last.
+        A signed weight can borrow from a most negative one, which takes a bit more."""
+        fields = max(self.dsp_port_bits - self.weight_bits - self.signed, 0) // self.field_bits
+        return 1 + (fields if self.packed else min(fields, 1))
 
     def blocks(
         self, name: str, weights: np.ndarray, bias: np.ndarray, bias_bits: int, out_lanes: int
     ) -> list[np.ndarray]:
         """The tables that make a matrix-vector unit compute `weights @ x + bias`."""
         stored = padded(weights, self.rows).reshape(-1, self.rows, weights.shape[1])
+        in_luts = np.arange(len(weights)) % self.rows >= self.dsp_rows
         if self.ternary:
             # For -1 a row in LUTs adds the input's complement, and the bias takes back the excess.
-            in_luts = np.arange(len(weights)) % self.rows >= self.dsp_rows
             excess = (weights < 0).sum(axis=1, dtype=np.int64) * ((1 << self.input_bits) - 1)
             bias = bias - excess * in_luts
-        if self.rows_per_dsp == 2 and not self.signed:
+        for row in range(0 if self.signed else self.dsp_rows):
             # The lower weight's sign extension takes one from the upper: w0 + (w1 << field).
-            pairs = self.dsp_rows // 2 * 2
-            stored[:, 1:pairs:2] -= stored[:, 0:pairs:2] < 0
-        bits = to_bits(stored.reshape(-1, weights.shape[1]), self.weight_bits)
+            if row % self.rows_per_dsp:
+                stored[:, row] -= stored[:, row - 1] < 0
+        stored = stored.reshape(-1, weights.shape[1])
+        if self.packed:
+            lowered = (stored[: len(weights), :: self.lanes] < 0).sum(axis=1, dtype=np.int64)
+            bias = bias + (lowered + self.centre * weights.sum(axis=1, dtype=np.int64)) * ~in_luts
+        bits = to_bits(stored, self.weight_bits)
         return [
             *matrix(name, bits, self.rows, self.lanes),
             vector(f"{name}.bias", bias, bias_bits, out_lanes),

@@ -14,6 +14,7 @@ def blocks(model: Model, design: Design) -> Blocks:
     front = model.front
     assert isinstance(front, Projection)
     yield register("top", model.inputs.top, design.shape.input_bits)
-    yield from widths.front_products(design).blocks(
+    layout = widths.front_partial_sums if design.folding.lookup else widths.front_products
+    yield from layout(design).blocks(
         "front", front.weights, front.bias, widths.sum_bits(design.shape), design.folding.dims
     )

@@ -4,6 +4,7 @@ from ..base import registry
 from ..base.fixed import GAP_BITS, ceil_div
 from ..network import memory_bias_limit
 from .design import Design, Shape
+from .partial_sums import PartialSums
 from .products import Products
 
 
@@ -51,7 +52,13 @@ def rival_beats(design: Design) -> int:
 def front_products(design: Design) -> Products:
     folding = design.folding
     tile = folding.features, folding.rows, folding.dsp_rows
-    return Products(design.shape.input_bits, 2, *tile, folding.dsp_port_bits, folding.cascade)
+    dsps = folding.dsp_port_bits, folding.cascade
+    return Products(design.shape.input_bits, 2, *tile, *dsps, packed=folding.packed)
+
+
+def front_partial_sums(design: Design) -> PartialSums:
+    folding = design.folding
+    return PartialSums(design.shape.input_bits, folding.features, folding.rows, folding.lookup)
 
 
 def memory_products(design: Design) -> Products:
