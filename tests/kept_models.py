@@ -24,6 +24,7 @@ def models():
     numbers = {
         "projection-map": random_model(1, dim=6, levels=256),
         "projection-bsc": random_model(2, "bsc", dim=8, levels=9),
+        "stretches": random_model(2, "bsc", dim=8, levels=9, certifier="stretches"),
         "wrapping": random_model(2, "bsc", dim=8, levels=8, wrap=True),
         "record-bsc": record_model(14, "bsc", dim=9, seeded=True),
         "record-map": record_model(14, "map", dim=9),

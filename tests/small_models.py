@@ -45,7 +45,7 @@ def random_memory(rng, quantizer, sums, count, classes, bits=4):
 
 def random_model(
     seed, vsa="map", *, inputs=None, dim=None, levels=None, prototypes=None, bits=None,
-    wrap=False, norm="l2",
+    wrap=False, norm="l2", certifier=None,
 ):  # fmt: skip
     """A projection model. What is not given is drawn, with ties, clipping and twins likely."""
     rng = np.random.default_rng(seed)
@@ -66,9 +66,8 @@ def random_model(
     count = prototypes or int(rng.integers(2, 7))
     classes = int(rng.integers(2, min(count, 10) + 1))
     memory = random_memory(rng, quantizer, sums, count, classes, bits or int(rng.integers(2, 6)))
-    return Model.assemble(
-        inputs, front, quantizer, memory, np.arange(classes), norm=norm, codes=codes
-    )
+    parts = inputs, front, quantizer, memory, np.arange(classes)
+    return Model.assemble(*parts, norm=norm, codes=codes, certifier=certifier)
 
 
 def distances(points, others, norm):

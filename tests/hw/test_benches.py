@@ -21,6 +21,7 @@ CORES = {
         Folding(128, features=8, rows=4, dims=2, prototypes=4, rivals=2),
     ),
 }
+CORES["stretches"] = dict(CORES["bsc"][0], levels=11, certifier="stretches"), CORES["bsc"][1]
 
 
 @pytest.mark.parametrize("name", CORES)

@@ -11,6 +11,7 @@ from hyperbound_hw.verilog import to_verilog
 from hyperbound_sim.verilated import VerilatedTransport
 from small_models import random_model, whole_inputs
 
+STRETCHES = dict(vsa="bsc", certifier="stretches")
 # Folding: stream bits, features, rows, dims, prototypes, rivals, DSP rows.
 CORES = {
     "one of everything": (
@@ -40,6 +41,14 @@ CORES = {
     "majority bit": (
         dict(vsa="bsc", inputs=whole_inputs(9, 3, bits=2), dim=45, levels=2, prototypes=6),
         Folding(64, 4, 16, 4, 6, 3, lookup=3),
+    ),
+    "stretches, a sum a cycle": (
+        dict(STRETCHES, inputs=whole_inputs(9, 255), dim=12, levels=64, prototypes=5),
+        Folding(64, 8, 4, 1, 5, 1),
+    ),
+    "stretches of the most levels": (
+        dict(STRETCHES, inputs=whole_inputs(2, 15, bits=4), dim=3, levels=256, prototypes=3),
+        Folding(64, 2, 2, 2, 1, 1),
     ),
     "wrapping": (
         dict(vsa="bsc", inputs=whole_inputs(5, 255), dim=5, levels=8, prototypes=4, wrap=True),

@@ -10,6 +10,7 @@ from hyperbound.inputs import Ranges
 from small_models import all_codes, random_model, true_radii
 
 KINDS = {"map": {"vsa": "map"}, "bsc": {"vsa": "bsc"}, "wrap": {"vsa": "bsc", "wrap": True}}
+KINDS["stretches"] = {"vsa": "bsc", "certifier": "stretches"}
 NORMS = ("l2", "linf", "l1", "l0")
 
 

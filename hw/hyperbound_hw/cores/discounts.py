@@ -1,6 +1,6 @@
 """BSC: each query bit's discount on the price of a flip, from how near it is to flipping."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from amaranth import Cat, Const, Module, Mux, Value
 from amaranth.lib import data, stream, wiring
@@ -11,6 +11,7 @@ from hyperbound.bounds.flip_costs import (
     MARGIN_BITS,
     NEED_BITS,
     PRICE_BITS,
+    FlipCosts,
     margin_fraction,
     need_shift,
 )
@@ -18,7 +19,10 @@ from hyperbound.core import widths
 from hyperbound.core.design import Design, Shape
 from hyperbound.network.quantizer import SHIFT_BITS
 
+from ..logic import costs
 from ..logic.arithmetic import saturate, times
+from ..logic.cells import Cell, MaskedSums
+from ..logic.costs import Cost
 from ..logic.loader import Loader
 from ..logic.pipeline import Pipeline, counter
 from .needs import summary_layout
@@ -26,18 +30,22 @@ from .ports import sums_layout
 from .quantizer import edge_offsets, narrowed
 
 MARGIN_STAGES = 4
-STAGES = MARGIN_STAGES + 2
+_DISCOUNTS = 1 << (PRICE_BITS + MARGIN_BITS)
 # No edge is more than 2^MARGIN_BITS from 0, so beyond twice that every margin is at its cap.
 _POSITION_BITS = MARGIN_BITS + 2
+
+
+def position(pipe: Pipeline, shape: Shape, total: Value, shift: Value) -> Value:
+    """A sum in steps, with `margin_fraction` bits below the point, in MARGIN_STAGES - 1."""
+    scaled = Cat(Const(0, margin_fraction(shape.levels)), pipe.reg(total)).as_signed()
+    return pipe.reg(narrowed(pipe.reg(scaled >> shift), _POSITION_BITS, shape.wrap))
 
 
 def margins(pipe: Pipeline, shape: Shape, sums: Any, shift: Value) -> list[tuple[Value, Value]]:
     """Each query bit with its margin, as `flip_costs.margins` gives it, in MARGIN_STAGES."""
     fraction, offsets, found = margin_fraction(shape.levels), [], []
     for total in sums:
-        position = pipe.reg(Cat(Const(0, fraction), pipe.reg(total)).as_signed() >> shift)
-        position = pipe.reg(narrowed(position, _POSITION_BITS, shape.wrap))
-        offsets += edge_offsets(shape, position, fraction)
+        offsets += edge_offsets(shape, position(pipe, shape, total, shift), fraction)
     for offset in offsets:
         if shape.wrap:
             bit, offset = ~offset[MARGIN_BITS], offset[:MARGIN_BITS]
@@ -62,48 +70,94 @@ class Price:
 
 
 class Discounts(wiring.Component):
-    """Ports: `summary` takes a beat for each row and `sums` the front's beats. For each of those
-    `o` gives every query bit with, above it, its discount; that is 0 where the winner differs.
+    """Goes over a row's sums once its winner and its price are known.
 
-    Latency: STAGES cycles. Throughput: a beat a cycle.
+    Ports: `summary` takes a beat for each row and `sums` the front's beats. For each of those
+    `o` gives a beat of inputs for the `cell` that sums the discounts of each rival.
+    Latency: `stages` cycles. Throughput: a beat a cycle.
     """
 
+    stages: ClassVar[int]
+    constants: ClassVar[type[FlipCosts]]
+    look_ups: ClassVar[int]  # in the table `discount`, for each of the cell's lanes
+
+    @staticmethod
+    def cell(design: Design) -> Cell:
+        """Its weights are what the table `winner` holds too."""
+        raise NotImplementedError
+
+    @staticmethod
+    def lane_cost(design: Design) -> Cost:
+        """Of each of the cell's lanes, less its tables."""
+        raise NotImplementedError
+
+    def _inputs(self, pipe: Pipeline, winner: Any, price: Value) -> list[Value]:
+        """The cell's inputs. `winner` and `price` come MARGIN_STAGES after the sums."""
+        raise NotImplementedError
+
     def __init__(self, design: Design, loader: Loader) -> None:
-        self._design, lanes = design, design.folding.dims * design.shape.width
+        self._design, cell = design, self.cell(design)
         self._shift = loader.register("shift", SHIFT_BITS)
         self._price = Price(design, loader)
-        self._winner = loader.table(
-            "winner", lanes, design.shape.prototypes * widths.dim_beats(design)
-        )
-        depth = 1 << (PRICE_BITS + MARGIN_BITS)
-        self._discounts = [loader.table("discount", DISCOUNT_BITS, depth) for _ in range(lanes)]
+        weights = data.ArrayLayout(cell.weight_bits, cell.lanes)
+        depth = design.shape.prototypes * widths.dim_beats(design)
+        self._winner = loader.table("winner", weights, depth)
+        bits = self.constants.discount_bits(design.shape.levels)
+        self._discounts = [
+            loader.table("discount", bits, _DISCOUNTS) for _ in range(cell.lanes * self.look_ups)
+        ]
         super().__init__(
             {
                 "summary": In(stream.Signature(summary_layout(design))),
                 "sums": In(stream.Signature(sums_layout(design))),
-                "o": Out(stream.Signature(data.ArrayLayout(1 + DISCOUNT_BITS, lanes))),
+                "o": Out(stream.Signature(data.ArrayLayout(cell.input_bits, cell.lanes))),
             }
         )
 
     def elaborate(self, platform: Any) -> Module:
-        m = Module()
-        shape, beats = self._design.shape, widths.dim_beats(self._design)
+        m, beats = Module(), widths.dim_beats(self._design)
         pipe, summary = Pipeline.into(m, self.o), self.summary.payload
         valid = self.summary.valid & self.sums.valid
         beat, last = counter(m, beats, valid & pipe.advance)
         m.d.comb += [
             self.sums.ready.eq(valid & pipe.advance),
             self.summary.ready.eq(valid & pipe.advance & last),
-            self.o.valid.eq(pipe.flag(valid, STAGES)),
+            self.o.valid.eq(pipe.flag(valid, self.stages)),
         ]
         price = pipe.reg(self._price.read(pipe, summary.need))
         address = pipe.reg(times(pipe.reg(summary.winner), beats) + pipe.reg(beat))
         winner = pipe.reg(self._winner.read(pipe, address))
-
-        for lane, (bit, margin) in enumerate(margins(pipe, shape, self.sums.payload, self._shift)):
-            discount = self._discounts[lane].read(pipe, Cat(margin, price))
-            agrees = pipe.reg(bit == winner[lane])
-            m.d.comb += self.o.payload[lane].eq(
-                pipe.reg(Cat(pipe.reg(bit), Mux(agrees, discount, 0)))
-            )
+        m.d.comb += self.o.payload.eq(Cat(self._inputs(pipe, winner, price)))
         return m
+
+    @classmethod
+    def cost(cls, design: Design) -> Cost:
+        shape, cell = design.shape, cls.cell(design)
+        table = costs.table(cls.constants.discount_bits(shape.levels), _DISCOUNTS)
+        depth = shape.prototypes * widths.dim_beats(design)
+        cost = costs.table(cell.lanes * cell.weight_bits, depth)
+        cost += costs.table(PRICE_BITS, 1 << NEED_BITS)
+        cost += costs.shifter(widths.sum_bits(shape) + 4) * design.folding.dims
+        return cost + (table * cls.look_ups + cls.lane_cost(design)) * cell.lanes
+
+
+class BitDiscounts(Discounts):
+    """Each query bit with, above it, its discount; that is 0 where the winner differs."""
+
+    stages, constants, look_ups = MARGIN_STAGES + 2, FlipCosts, 1
+
+    @staticmethod
+    def cell(design: Design) -> Cell:
+        folding = design.folding
+        return MaskedSums(DISCOUNT_BITS, folding.dims * design.shape.width, folding.prototypes)
+
+    @staticmethod
+    def lane_cost(design: Design) -> Cost:
+        return Cost(lut=9, ff=16)
+
+    def _inputs(self, pipe: Pipeline, winner: Any, price: Value) -> list[Value]:
+        inputs, found = [], margins(pipe, self._design.shape, self.sums.payload, self._shift)
+        for (bit, margin), own, table in zip(found, winner, self._discounts, strict=True):
+            discount, agrees = table.read(pipe, Cat(margin, price)), pipe.reg(bit == own)
+            inputs.append(pipe.reg(Cat(pipe.reg(bit), Mux(agrees, discount, 0))))
+        return inputs

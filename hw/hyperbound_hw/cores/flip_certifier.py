@@ -1,5 +1,6 @@
 """The BSC certifier: `hyperbound.bounds.flip_costs` on the chip."""
 
+from functools import partial
 from typing import Any
 
 from amaranth import Cat, Const, Module, Value
@@ -9,8 +10,6 @@ from amaranth.lib.wiring import In
 from hyperbound.base.fixed import GAP_BITS
 from hyperbound.bounds.flip_costs import (
     DISCOUNT_BITS,
-    FULL_PRICE,
-    MARGIN_BITS,
     NEED_BITS,
     PRICE_BITS,
     ROOT_FRACTION,
@@ -34,13 +33,11 @@ from ..logic.arithmetic import (
     saturate,
     scale,
 )
-from ..logic.cells import MaskedSums
 from ..logic.costs import Cost
 from ..logic.loader import Loader
 from ..logic.matvec import MatVec, Tiling
 from ..logic.pipeline import Pipeline, link, queue
-from . import discounts
-from .discounts import Discounts, Price
+from .discounts import BitDiscounts, Discounts, Price
 from .kinds import CertifierCore, Part
 from .needs import GLOBAL_STAGES, GlobalBound, join_rows, needs_cost, needs_stages, queued_needs
 from .ports import certifier_ports, sums_layout
@@ -48,20 +45,18 @@ from .ports import certifier_ports, sums_layout
 _PIPELINE_ALLOWANCE = 48  # cycles of fixed latency that a queue must also bridge
 
 
-def helpful_tiling(design: Design) -> Tiling:
-    """For each prototype, the discounts of the query bits in which it differs."""
-    shape, folding = design.shape, design.folding
-    cell = MaskedSums(DISCOUNT_BITS, folding.dims * shape.width, folding.prototypes)
-    bits = widths.dim_beats(design) * cell.lanes
-    out_bits = (bits * FULL_PRICE).bit_length() + 1
-    return Tiling(cell, bits, shape.prototypes, folding.rivals, out_bits, biased=False)
+def helpful_tiling(kind: type[Discounts], design: Design) -> Tiling:
+    """For each prototype, the sum of the discounts that count for it."""
+    cell, beats, folding = kind.cell(design), widths.dim_beats(design), design.folding
+    bits = (beats * cell.span(0)[1]).bit_length() + 1
+    outputs = design.shape.prototypes, folding.rivals, bits
+    return Tiling(cell, beats * cell.lanes, *outputs, biased=False)
 
 
-def queue_depths(design: Design) -> tuple[int, int, int]:
+def queue_depths(tiling: Tiling) -> tuple[int, int, int]:
     """Room for the sums, the needs and the summaries of all the rows in flight."""
-    tiling = helpful_tiling(design)
     rows = 4 + (_PIPELINE_ALLOWANCE + tiling.stages) // tiling.cycles
-    return rows * widths.dim_beats(design), rows * widths.rival_beats(design), rows
+    return rows * tiling.beats, rows * tiling.out_beats, rows
 
 
 def root_bits(design: Design) -> int:
@@ -76,17 +71,17 @@ def radius_stages(design: Design) -> int:
 
 class FlipCertifier(wiring.Component):
     """Once the winner is known, goes over the query again and adds up, for every rival, the
-    discounts of its helpful bits.
+    discounts of its helpful bits, which a `kind` of `Discounts` gives.
 
     Ports: `certifier_ports`, and `sums`, which takes the front's beats.
     Latency: `FlipNeeds`, `Discounts` and `helpful_tiling`, then `radius_stages`.
     Throughput: the memory's, since both are folded alike.
     """
 
-    def __init__(self, design: Design, loader: Loader) -> None:
-        self._design = design
-        self._discounts = Discounts(design, loader)
-        self._helpful = MatVec("helpful", helpful_tiling(design), loader)
+    def __init__(self, kind: type[Discounts], design: Design, loader: Loader) -> None:
+        self._design, self._tiling = design, helpful_tiling(kind, design)
+        self._discounts = kind(design, loader)
+        self._helpful = MatVec("helpful", self._tiling, loader)
         self._price, self._global = Price(design, loader), GlobalBound(design, loader)
         self._scale = loader.table("scale", LINE, 1 << PRICE_BITS)
         sums = In(stream.Signature(sums_layout(design)))
@@ -96,7 +91,7 @@ class FlipCertifier(wiring.Component):
         m = Module()
         design, discounts, helpful = self._design, self._discounts, self._helpful
         m.submodules.discounts, m.submodules.helpful = discounts, helpful
-        sum_depth, need_depth, row_depth = queue_depths(design)
+        sum_depth, need_depth, row_depth = queue_depths(self._tiling)
         keep_sums, sums = queue(m, sums_layout(design), sum_depth)
         link(m, self.sums, keep_sums)
         needs, early, late = queued_needs(m, design, self.i, (need_depth, row_depth))
@@ -135,26 +130,28 @@ class FlipCertifier(wiring.Component):
         ]
 
 
-def _part(design: Design) -> Part:
-    shape, folding, tiling = design.shape, design.folding, helpful_tiling(design)
-    gap, sums, lanes = widths.gap_bits(design), widths.sum_bits(shape), tiling.cell.lanes
+def _part(kind: type[Discounts], design: Design) -> Part:
+    shape, folding, tiling = design.shape, design.folding, helpful_tiling(kind, design)
+    gap, sums = widths.gap_bits(design), widths.sum_bits(shape)
     summary, root = 2 * (gap + widths.index_bits(shape)), root_bits(design) // 2
-    sum_depth, need_depth, row_depth = queue_depths(design)
-    cost = needs_cost(design) + costs.matvec(tiling)
+    sum_depth, need_depth, row_depth = queue_depths(tiling)
+    cost = needs_cost(design) + kind.cost(design) + costs.matvec(tiling)
     cost += costs.fifo(sums * folding.dims, sum_depth) + costs.fifo(summary, row_depth) * 2
     cost += costs.fifo((gap + 1) * folding.rivals, need_depth)
-    cost += costs.table(lanes, shape.prototypes * tiling.beats)
-    cost += costs.table(PRICE_BITS, 1 << NEED_BITS) * 2 + costs.shifter(sums + 4) * folding.dims
-    cost += (
-        costs.table(DISCOUNT_BITS, 1 << (PRICE_BITS + MARGIN_BITS)) + Cost(lut=9, ff=16)
-    ) * lanes
+    cost += costs.table(PRICE_BITS, 1 << NEED_BITS)
     cost += Cost(lut=2.5 * gap + 10, ff=5 * gap) * folding.rivals
     cost += costs.minimum(gap + 5, folding.rivals) + costs.shifter(root + 16)
     cost += Cost(lut=root * (root + 6) + 3 * summary + 100, ff=root * (root + 6) + 200)
     cost += costs.product(root, GAIN_BITS, folding.factor_bits)
-    latency = widths.rival_beats(design) + needs_stages(design) + discounts.STAGES
+    latency = widths.rival_beats(design) + needs_stages(design) + kind.stages
     latency += tiling.beats - 1 + tiling.latency + radius_stages(design)
     return Part(tiling.cycles, latency, cost)
 
 
-CORE = CertifierCore(FlipCertifier, _part, lambda shape: ("sums",))
+def core_with(kind: type[Discounts]) -> CertifierCore:
+    return CertifierCore(
+        partial(FlipCertifier, kind), partial(_part, kind), lambda shape: ("sums",)
+    )
+
+
+CORE = core_with(BitDiscounts)

@@ -24,9 +24,9 @@ class Encoder:
     name: str
     front: str  # a `Front`, whose `kind` is the name of this row or of the one it is a variant of
     trainer: str  # a module with train(task), and optionally fit_inputs and SEARCH
-    # For each VSA that it has, its certifiers, the default first. These two need only L_f.
+    # For each VSA that it has, its certifiers, the default first. These need only L_f.
     certifiers: Mapping[str, tuple[str, ...]] = field(
-        default_factory=lambda: {"map": ("pairs",), "bsc": ("flip_costs",)}
+        default_factory=lambda: {"map": ("pairs",), "bsc": ("flip_costs", "stretches")}
     )
     tight: str | None = None  # radius(network, trace, norm), in codes
     # search(model, rows, effort): examples and their distances. This one asks the model alone.
@@ -86,6 +86,7 @@ CERTIFIERS = {
     for kind, constants, core in (
         ("pairs", "pairs:PairConstants", "pair"),
         ("flip_costs", "flip_costs:FlipCosts", "flip"),
+        ("stretches", "stretches:Stretches", "stretch"),
         ("per_bit", "per_bit:PerBit", "per_bit"),
         ("edge_distances", "edges:EdgeDistances", "edge"),
     )

@@ -29,6 +29,7 @@ MARGIN_BITS = 8
 PRICE_BITS = 4
 NEED_BITS = 10
 ROOT_FRACTION = 4
+_STEP_BITS = 4  # units are fine enough for a step of this many bits
 _REACH = 1024  # a position farther from zero has the largest margin for every bit
 _CALIBRATION_ROWS = 2048
 _CALIBRATION_BITS = 2**22
@@ -107,54 +108,15 @@ def agreeing(network: Network, trace: Trace) -> np.ndarray:
     )
 
 
-def _margin_costs(quantizer: Quantizer) -> np.ndarray:
-    """The least cost that each margin can stand for."""
+def margin_distances(quantizer: Quantizer) -> np.ndarray:
+    """The least distance that each margin can stand for."""
     margin = np.arange(1 << MARGIN_BITS, dtype=np.int64)
-    return costs(quantizer, (margin << quantizer.shift >> margin_fraction(quantizer.levels)) + 1)
-
-
-def _discounts(quantizer: Quantizer, unit: int) -> np.ndarray:
-    return np.maximum(FULL_PRICE - _margin_costs(quantizer) // unit, 0).astype(np.uint8)
-
-
-def _least_total(network: Network, trace: Trace, discount: np.ndarray) -> np.ndarray:
-    """The least over rivals of need * FULL_PRICE less the helpful bits' discounts."""
-    assert isinstance(network.memory, HammingMemory)
-    prices = trace.needs * FULL_PRICE
-    least = network.memory.flips.least_left(trace.query, trace.winner, prices, discount)
-    return np.minimum(np.maximum(least, 0), GAP_MAX)
+    return (margin << quantizer.shift >> margin_fraction(quantizer.levels)) + 1
 
 
 def _need_index(network: Network, trace: Trace) -> np.ndarray:
     least = trace.need >> need_shift(network.query_bits)
     return np.minimum(least, (1 << NEED_BITS) - 1).astype(np.intp)
-
-
-def _calibrate(network: Network, codes: np.ndarray) -> tuple[np.ndarray, list[int]]:
-    """Split the needs into equally likely bands, and find the best unit of price for each."""
-    rows = max(min(_CALIBRATION_ROWS, _CALIBRATION_BITS // network.query_bits), 256)
-    codes = codes[:: max(len(codes) // rows, 1)]
-    index = _need_index(network, network.trace(codes))
-    bands = 1 << PRICE_BITS
-    ends = np.sort(index)[np.arange(1, bands) * len(index) // bands]
-    price = np.searchsorted(ends, np.arange(1 << NEED_BITS), side="left").astype(np.uint8)
-
-    dearest = int(_margin_costs(network.quantizer)[-1])
-    candidates = {max(int(dearest / FULL_PRICE / 2 ** (i / 4)), 1) for i in range(64)}
-    units = [min(candidates)]
-    for band in range(bands):
-        members = codes[price[index] == band]
-        if not len(members):
-            units.append(units[-1])
-            continue
-        trace = network.trace(members)
-        margin = margins(network.quantizer, trace.sums)
-        reach = {}
-        for unit in sorted(candidates):
-            total = _least_total(network, trace, _discounts(network.quantizer, unit)[margin])
-            reach[unit] = np.sqrt(total * float(unit)).sum()
-        units.append(max(reach, key=reach.__getitem__))
-    return price, units[1:]
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,31 +131,90 @@ class FlipCosts:
     discount: np.ndarray  # uint8 [price, margin], in fifteenths of the price, rounded up
     scale: np.ndarray  # a Line for each price
     units: np.ndarray  # a fifteenth of each price, as a cost
+    fraction: int = 0  # for the units, distances have this many fraction bits
+
+    @staticmethod
+    def discount_bits(levels: int) -> int:
+        return DISCOUNT_BITS
+
+    @staticmethod
+    def discounts(quantizer: Quantizer, unit: int, fraction: int) -> np.ndarray:
+        """The discount for each margin, at a price of FULL_PRICE units."""
+        cost = costs(quantizer, margin_distances(quantizer)) << 2 * fraction
+        return np.maximum(FULL_PRICE - cost // unit, 0)
+
+    @staticmethod
+    def margins(network: Network, trace: Trace) -> np.ndarray:
+        """Those by which a row's discounts are looked up."""
+        return margins(network.quantizer, trace.sums)
+
+    @staticmethod
+    def least_left(network: Network, trace: Trace, discount: np.ndarray) -> np.ndarray:
+        """The least over rivals of need * FULL_PRICE less the discounts that count for them."""
+        assert isinstance(network.memory, HammingMemory)
+        prices = trace.needs * FULL_PRICE
+        return network.memory.flips.least_left(trace.query, trace.winner, prices, discount)
 
     @classmethod
     def derive(cls, network: Network, norm: str, codes: np.ndarray | None) -> "FlipCosts":
         if codes is None:
             size, kind = (256, network.front.features), np.min_scalar_type(network.top)
             codes = np.random.RandomState(0).randint(network.top + 1, size=size, dtype=kind)
-        return cls._priced(network, norm, *_calibrate(network, codes))
+        # With a small step, even one whole unit would be too high a price.
+        fraction = max(_STEP_BITS - network.quantizer.shift, 0)
+        return cls._priced(network, norm, *cls._calibrate(network, codes, fraction), fraction)
+
+    @classmethod
+    def _calibrate(
+        cls, network: Network, codes: np.ndarray, fraction: int
+    ) -> tuple[np.ndarray, list[int]]:
+        """Split the needs into equally likely bands, and find the best unit of price for each."""
+        rows = max(min(_CALIBRATION_ROWS, _CALIBRATION_BITS // network.query_bits), 256)
+        codes, quantizer = codes[:: max(len(codes) // rows, 1)], network.quantizer
+        index = _need_index(network, network.trace(codes))
+        bands = 1 << PRICE_BITS
+        ends = np.sort(index)[np.arange(1, bands) * len(index) // bands]
+        price = np.searchsorted(ends, np.arange(1 << NEED_BITS), side="left").astype(np.uint8)
+
+        dearest = int(costs(quantizer, margin_distances(quantizer))[-1]) << 2 * fraction
+        tables = {}
+        for unit in sorted({max(int(dearest / FULL_PRICE / 2 ** (i / 4)), 1) for i in range(64)}):
+            table = cls.discounts(quantizer, unit, fraction)
+            if table.max() >> cls.discount_bits(quantizer.levels) == 0:
+                tables[unit] = table.astype(np.uint8)
+        units = [min(tables)]
+        for band in range(bands):
+            members = codes[price[index] == band]
+            if not len(members):
+                units.append(units[-1])
+                continue
+            trace = network.trace(members)
+            margin, reach = cls.margins(network, trace), {}
+            for unit, table in tables.items():
+                total = cls.least_left(network, trace, table[margin]).clip(0, GAP_MAX)
+                reach[unit] = np.sqrt(total * float(unit)).sum()
+            units.append(max(reach, key=reach.__getitem__))
+        return price, units[1:]
 
     @classmethod
     def _priced(
-        cls, network: Network, norm: str, price: np.ndarray, units: list[int]
+        cls, network: Network, norm: str, price: np.ndarray, units: list[int], fraction: int
     ) -> "FlipCosts":
-        l_f = network.front.lipschitz(norm, L2, network.top)
-        roots = [Fraction(math.isqrt(unit << 32), 1 << (16 + ROOT_FRACTION)) for unit in units]
+        l_f, one = network.front.lipschitz(norm, L2, network.top), 1 << 16 + ROOT_FRACTION
+        roots = [Fraction(math.isqrt(unit << 32), one << fraction) for unit in units]
+        tables = [cls.discounts(network.quantizer, unit, fraction) for unit in units]
         return cls(
             norm,
             hamming_lines(network, norm),
             price,
-            np.stack([_discounts(network.quantizer, unit) for unit in units]),
+            np.array(tables, dtype=np.uint8),
             np.array([Line.of(root, l_f) for root in roots], dtype=np.int64),
             np.array(units, dtype=np.int64),
+            fraction,
         )
 
     def in_norm(self, network: Network, norm: str) -> "FlipCosts":
-        return self._priced(network, norm, self.price, self.units.tolist())
+        return self._priced(network, norm, self.price, self.units.tolist(), self.fraction)
 
     def check(self, network: Network) -> None:
         prices = 1 << PRICE_BITS
@@ -204,7 +225,8 @@ class FlipCosts:
             == ((1 << NEED_BITS,), (prices, 1 << MARGIN_BITS))
             and self.price.dtype == self.discount.dtype == np.uint8
             and self.price.max() < prices
-            and self.discount.max() <= FULL_PRICE,
+            and int(self.discount.max()) < 1 << self.discount_bits(network.quantizer.levels)
+            and self.fraction in (0, max(_STEP_BITS - network.quantizer.shift, 0)),
             "the flip-cost tables do not match the model",
         )
 
@@ -215,10 +237,14 @@ class FlipCosts:
     def _discount(self) -> ByMargin:
         return ByMargin(self.discount)
 
+    def looked_up(self, network: Network, trace: Trace, price: np.ndarray) -> np.ndarray:
+        """`discount[price, margins]`, for each row."""
+        return self._discount(network.quantizer, trace.sums, price)
+
     def chip_radius(self, network: Network, trace: Trace) -> np.ndarray:
         price = self.price[_need_index(network, trace)]
-        discount = self._discount(network.quantizer, trace.sums, price)
-        root = floor_sqrt(_least_total(network, trace, discount) << (2 * ROOT_FRACTION))
+        total = self.least_left(network, trace, self.looked_up(network, trace, price))
+        root = floor_sqrt(np.minimum(np.maximum(total, 0), GAP_MAX) << (2 * ROOT_FRACTION))
         _, gain, exponent = self.scale[price].T
         radius = np.minimum(root * gain >> exponent, RADIUS_MAX)
         return np.maximum(radius, self.global_radius(network, trace))

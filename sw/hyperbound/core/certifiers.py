@@ -8,10 +8,11 @@ from ..base.fixed import GAP_BITS, ceil_div
 from ..base.norms import LINF
 from ..bounds import Certifier
 from ..bounds.edges import PASSED_BITS, WIDTH_BITS, EdgeDistances, edge_rungs
-from ..bounds.flip_costs import DISCOUNT_BITS, PRICE_BITS, FlipCosts
+from ..bounds.flip_costs import PRICE_BITS, FlipCosts
 from ..bounds.line import EXPONENT_BITS, GAIN_BITS
 from ..bounds.pairs import PAIR_GAIN_BITS, SLACK_BITS, PairConstants
 from ..bounds.per_bit import HEIGHT_BITS, LADDER_BITS, PerBit
+from ..bounds.stretches import Stretches, ends, level_bits
 from ..model import Model
 from . import widths
 from .blocks import Blocks, block, matrix, padded, register, to_bits, vector
@@ -55,16 +56,31 @@ def pairs(constants: PairConstants, model: Model, design: Design) -> Blocks:
     yield lines("grid", constants.grid)
 
 
+def _prices(constants: FlipCosts, design: Design) -> Blocks:
+    bits = constants.discount_bits(design.shape.levels)
+    yield vector("price", constants.price, PRICE_BITS)
+    yield vector("discount", constants.discount.reshape(-1), bits)
+    yield lines("scale", constants.scale)
+    yield from hamming_lines(constants.lines)
+
+
 def flip_costs(constants: FlipCosts, model: Model, design: Design) -> Blocks:
     words = prototype_words(model, design)
     yield block("winner", words.reshape(-1, words.shape[2]))
     yield from matrix(
         "helpful", words.reshape(len(words), -1, 1), design.folding.prototypes, words.shape[2]
     )
-    yield vector("price", constants.price, PRICE_BITS)
-    yield vector("discount", constants.discount.reshape(-1), DISCOUNT_BITS)
-    yield lines("scale", constants.scale)
-    yield from hamming_lines(constants.lines)
+    yield from _prices(constants, design)
+
+
+def stretches(constants: Stretches, model: Model, design: Design) -> Blocks:
+    folding, both = design.folding, ends(model.network).transpose(1, 2, 0)
+    bits = padded(to_bits(both, level_bits(design.shape.levels)), 1, folding.dims)
+    yield block("winner", bits.reshape(len(bits) * widths.dim_beats(design), -1))
+    yield from matrix(
+        "helpful", bits.reshape(*bits.shape[:2], -1), folding.prototypes, folding.dims
+    )
+    yield from _prices(constants, design)
 
 
 def per_bit(constants: PerBit, model: Model, design: Design) -> Blocks:

@@ -10,6 +10,6 @@ from .batches import in_batches, stop_if_abandoned
 from .bits import BitRows, hamming, pack, unpack
 from .bytewise import byte_products, byte_sums, word_products, word_sums
 from .dispatch import NOTHING, forced, in_threads, run_once, tuned
-from .flips import Flips
+from .flips import Flips, least_past
 from .products import Matrix, dot, magnitude
 from .scans import at_most, flips_needed, gaps, least_gap, least_lead, look_up, smallest, steps

@@ -10,6 +10,8 @@ from .dispatch import loops, tuned
 from .products import Matrix, dot
 
 _BITS_PER_SECOND = 10e9  # of the plain search, in query bits times prototypes
+_ENDS_PER_SECOND = 2e9
+_ENDS_AT_ONCE = 2**20
 
 
 def _whole(array: np.ndarray, multiple: int) -> np.ndarray:
@@ -22,12 +24,43 @@ def _whole(array: np.ndarray, multiple: int) -> np.ndarray:
     return filled
 
 
+def least_past(
+    ends: np.ndarray, starts: np.ndarray, prices: np.ndarray, discounts: np.ndarray
+) -> np.ndarray:
+    """The least over prototypes of the price less, for each sum, the first discount if the
+    prototype's high end is above the first start, OR the second if its low end is below the second.
+
+    All but the prices are uint8: `Flips.ends`, and [row, 2, sum].
+    """
+    if tuned(len(starts) * ends.size / _ENDS_PER_SECOND):
+        whole = (_whole(each.reshape(-1, each.shape[2]), 64) for each in (ends, starts, discounts))
+        return loops("flips").least_past(prices, *whole)
+    out, (low, high) = np.empty(len(starts), dtype=np.int64), ends
+    size = max(_ENDS_AT_ONCE // ends.size, 1)
+    for rows in (slice(at, at + size) for at in range(0, len(out), size)):
+        start, discount = starts[rows, :, None], discounts[rows, :, None]
+        saved = (high > start[:, 0]) * discount[:, 0] | (low < start[:, 1]) * discount[:, 1]
+        out[rows] = (prices[rows] - saved.sum(axis=2, dtype=np.int32)).min(axis=1)
+    return out
+
+
 class Flips:
     """Packed prototypes. Each call takes packed queries, their winners, and for each query a
     number for each prototype and a uint8 for each bit."""
 
     def __init__(self, prototypes: np.ndarray) -> None:
         self.prototypes = prototypes
+        self._ends: dict[tuple[int, int], np.ndarray] = {}
+
+    def ends(self, dim: int, width: int) -> np.ndarray:
+        """uint8 [2, prototype, sum]: the place of the first 0 among the sum's `width` bits, and
+        the place after the last 1. Of a thermometer code, both are its level."""
+        if (dim, width) not in self._ends:
+            bits = unpack(self.prototypes, dim * width).reshape(-1, dim, width) != 0
+            after = np.arange(1, width + 1, dtype=np.uint8)
+            low, high = width - (~bits * after[::-1]).max(axis=2), (bits * after).max(axis=2)
+            self._ends[dim, width] = np.array([low, high], dtype=np.uint8)
+        return self._ends[dim, width]
 
     def least_left(
         self, query: np.ndarray, winner: np.ndarray, prices: np.ndarray, discounts: np.ndarray

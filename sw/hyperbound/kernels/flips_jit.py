@@ -81,3 +81,29 @@ def highest_short(
                 rival += 1
         out[row] = height
     return out
+
+
+@compiled()
+def least_past(
+    prices: np.ndarray, ends: np.ndarray, starts: np.ndarray, discounts: np.ndarray
+) -> np.ndarray:
+    """Only a prototype that would be the cheapest with every discount needs its own sum."""
+    (rows, count), dim = prices.shape, ends.shape[1]
+    out = np.empty(rows, dtype=np.int64)
+    for row in range(rows):
+        up, down = starts[2 * row], starts[2 * row + 1]
+        rise, fall = discounts[2 * row], discounts[2 * row + 1]
+        every = 0
+        for place in range(dim):
+            every += rise[place] | fall[place]
+        least = prices[row].min()
+        for rival in range(count):
+            if prices[row, rival] - every < least:
+                low, high, saved = ends[rival], ends[count + rival], np.int32(0)
+                for place in range(dim):
+                    higher = np.uint8(rise[place] * (high[place] > up[place]))
+                    lower = np.uint8(fall[place] * (low[place] < down[place]))
+                    saved = np.int32(saved + (higher | lower))
+                least = min(least, prices[row, rival] - saved)
+        out[row] = least
+    return out

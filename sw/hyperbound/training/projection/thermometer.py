@@ -13,13 +13,22 @@ from torch.nn.functional import embedding
 from ...model import Model
 from ...network.quantizer import Quantizer
 from ..losses import Objective, contest
-from ..rounding import rounded
+from ..rounding import at_least, rounded, through
 from ..start import class_centres
 from ..task import Task
 from .hamming import HammingLearner
 from .ternary import TernaryRows
 
 _SPAN = 3.0  # of all levels, in deviations: fine steps are worth more than the tails
+_KNOTS = 9
+
+
+@torch.no_grad()
+def _rough_distances(at: Tensor, prototypes: Tensor, middle: float) -> Tensor:
+    """l1 distances by one matrix product. Each term is drawn straight from knot to knot."""
+    knots = torch.linspace(-middle, middle, _KNOTS, device=at.device)[:, None]
+    shares = (at.clamp(-middle, middle) - knots).abs_().mul_((1 - _KNOTS) / (2 * middle))
+    return shares.add_(1).relu_().flatten(1) @ (prototypes[:, None] - knots).abs_().flatten(1).T
 
 
 def stretches(
@@ -33,34 +42,38 @@ def stretches(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """For each row's `count` best rivals, where their helpful bits begin and end, and the flips
     that they need. All is in steps from the `middle` level, and `at` is (rows, 1, dim)."""
-    with torch.no_grad():
-        # |a - b| = 2 max(a, b) - a - b, and the sum over a is the same for every prototype.
-        above = at.clamp(-middle, middle).maximum(prototypes).sum(dim=2)
-        scores = prototypes.sum(dim=1) - 2 * above - bias
+    scores = -bias.detach() - _rough_distances(at, prototypes, middle)
     own, rivals, _ = contest(scores, owners, labels, count)
     mine, theirs = embedding(own, prototypes), embedding(rivals, prototypes)
     lead = (embedding(rivals, bias[:, None]) - embedding(own, bias[:, None]))[..., 0]
     # Along each dimension, how far ahead the two prototypes lie on the way to the rival.
     way = torch.copysign(torch.ones_like(theirs), (theirs - mine).detach())
-    near, far = (mine - at) * way, (theirs - at) * way
-    need = ((far.abs() - near.abs()).sum(dim=2) + lead) / 2
-    return near, far, need
+    mine, theirs = mine - at, theirs - at
+    need = (theirs.abs().sum(dim=2) - mine.abs().sum(dim=2) + lead) / 2
+    return mine * way, theirs * way, need
 
 
 def flip_budget(near: Tensor, far: Tensor, need: Tensor, most: float) -> Tensor:
     """The least |t|, in steps, that passes `need` bits of the stretches from `near` to `far`."""
-    # A row that is wrong is as far inside the rival's side as the rival's own radius.
-    right, dim = (need >= 0)[..., None], near.shape[2]
-    near, far = torch.where(right, near, -far).relu(), torch.where(right, far, -near).relu()
-    flips = need.abs() + 1
+    flips, dim = need.abs() + 1, near.shape[2]
     with torch.no_grad():
+        # A row that is wrong is as far inside the rival's side as the rival's own radius.
+        wrong = (need < 0).to(near.dtype)[..., None]
+        turn = (near + far).mul_(wrong)
+        first, last = (near - turn).relu_(), (far - turn).relu_()
         # The best price is that of a bit at `reach`, within which just enough bits lie.
-        reach = flips[..., None] / dim
-        for _ in range(4):
-            passed = (far.minimum(reach) - near.minimum(reach)).sum(dim=2)
+        reach = flips[..., None] * (2 / dim)
+        for _ in range(3):
+            passed = last.minimum(reach).sub_(first.minimum(reach)).sum(dim=2)
             reach = (reach * (flips / (passed + 0.5))[..., None]).clamp(max=most)
-    saved = (reach - near).relu().square() - (reach - far).relu().square()
-    root = (2 * reach[..., 0] * flips - saved.sum(dim=2)).clamp(min=1e-4).sqrt()
+        start, end = (reach - first).relu_(), (reach - last).relu_()
+        saved = (start - end).mul_(start + end).sum(dim=2)
+        # The slopes are written out, since finding them op by op takes several times as long.
+        start, end = start.mul_(first.sign_()), end.mul_(last.sign_())
+        turn = (end - start).mul_(wrong)
+        start, end = start.add_(turn), end.sub_(turn)
+    saved = through(saved, 2 * (far * end - near * start).sum(dim=2))
+    root = at_least(2 * reach[..., 0] * flips - saved, 1e-4).sqrt()
     # The first bit in each dimension is on average only half a step away.
     slack = (flips / root).detach().clamp(max=dim**0.5) / 2
     return root * (need / flips) - slack
@@ -96,4 +109,5 @@ class ThermometerLearner(HammingLearner):
     def model(self) -> Model:
         quantizer = Quantizer("bsc", self.levels, self.shift)
         bits = quantizer.bits(self._levels().round().long().numpy())
-        return self.task.assemble(self.front(), quantizer, self.memory(bits))
+        task = self.task.filled(certifier="stretches")
+        return task.assemble(self.front(), quantizer, self.memory(bits))
