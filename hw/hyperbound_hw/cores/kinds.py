@@ -42,6 +42,8 @@ class CertifierCore:
     part: Callable[[Design], Part]
     # Which it also takes of the front's `sums` and `codes`.
     taps: Callable[[Shape], tuple[str, ...]]
+    # Given the memory's and the search's, with any choices of its own.
+    foldings: Callable[[Shape, Folding], Iterator[Folding]] = lambda _, base: iter([base])
 
 
 def front_core(shape: Shape) -> FrontCore:

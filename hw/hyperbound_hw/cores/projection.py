@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from amaranth import Module
-from amaranth.lib import wiring
+from amaranth.lib import stream, wiring
 
 from hyperbound.base.fixed import ceil_div
 from hyperbound.core import widths
@@ -17,8 +17,9 @@ from ..logic.loader import Loader
 from ..logic.lookups import Lookups
 from ..logic.matvec import MatVec, Tiling
 from ..logic.pipeline import link
-from .kinds import FrontCore, Part, feature_lanes, unrollings
-from .ports import front_ports
+from .kinds import FrontCore, Part, certifier_core, feature_lanes, unrollings
+from .ports import codes_layout, front_ports
+from .rooms import codes_cost
 from .unpack import Unpack, unpack_cost
 
 _LOOKUP_BITS = (3, 4, 5, 6)  # of codes, in the address of a table of partial sums
@@ -36,8 +37,12 @@ def projection_tiling(design: Design) -> Tiling:
     return Tiling(cell, shape.features, shape.dim, design.folding.dims, widths.sum_bits(shape))
 
 
+def _is_tapped(shape: Shape) -> bool:
+    return "codes" in certifier_core(shape).taps(shape)
+
+
 class ProjectionFront(wiring.Component):
-    """Ports: `front_ports`.
+    """Ports: `front_ports`, and `codes` for a certifier that takes each row's clipped codes.
 
     Latency: 1 cycle more than `projection_tiling`'s. Throughput: that tiling's.
     """
@@ -45,23 +50,27 @@ class ProjectionFront(wiring.Component):
     def __init__(self, design: Design, loader: Loader) -> None:
         self._unpack = Unpack(design, loader)
         self._product = MatVec("front", projection_tiling(design), loader)
-        super().__init__(front_ports(design))
+        self._tapped, ports = _is_tapped(design.shape), front_ports(design)
+        if self._tapped:
+            ports["codes"] = wiring.Out(stream.Signature(codes_layout(design)))
+        super().__init__(ports)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.unpack, m.submodules.product = self._unpack, self._product
         link(m, self.i, self._unpack.i)
         link(m, self._unpack.tags, self.tags)
-        link(m, self._unpack.o, self._product.i)
+        link(m, self._unpack.o, self._product.i, *([self.codes] if self._tapped else []))
         link(m, self._product.o, self.o)
         return m
 
 
 def _part(design: Design) -> Part:
     tiling = projection_tiling(design)
-    return Part(
-        tiling.cycles, tiling.beats + tiling.latency, unpack_cost(design) + costs.matvec(tiling)
-    )
+    cost = unpack_cost(design) + costs.matvec(tiling)
+    if _is_tapped(design.shape):
+        cost += codes_cost(design)
+    return Part(tiling.cycles, tiling.beats + tiling.latency, cost)
 
 
 def _foldings(shape: Shape, base: Folding) -> Iterator[Folding]:

@@ -12,7 +12,7 @@ from hyperbound.base.errors import InputError, require
 from hyperbound.base.fixed import ceil_div
 from hyperbound.core.design import DSP_PORT_BITS, Design, Folding, Shape
 
-from ..cores.kinds import Part, front_core, unrollings
+from ..cores.kinds import Part, certifier_core, front_core, unrollings
 from ..logic.costs import Cost
 from ..targets.boards import LATTICE_PORT_BITS, Board
 from ..targets.placement import unplaced
@@ -27,7 +27,7 @@ _RIVALS = (1, 2, 3, 4, 5, 6, 7, 8, 12, 16, 24, 32)
 _NEAR_ENOUGH = 1.025  # a core this near the fastest is as good, if it is smaller
 _SHORTLIST = 6
 _SCARCE_DSPS, _SCARCE_DSP_LUTS = 8, 80  # the first few blocks of a small core, and each one's worth
-_BACK_FIELDS = ("prototypes", "rivals", "lut_memory", "lut_certifier")
+_BACK_FIELDS = ("prototypes", "rivals", "lut_memory", "lut_certifier", "ranged")
 
 
 class _Option(NamedTuple):
@@ -42,7 +42,8 @@ def _backs(shape: Shape, base: Folding, thrifty: bool) -> Iterator[Folding]:
             for prototypes in unrollings(shape.prototypes, rivals):
                 for memory, certifier in product(memories, {False, thrifty}):
                     in_luts: dict[str, Any] = {"lut_memory": memory, "lut_certifier": certifier}
-                    yield replace(base, prototypes=prototypes, rivals=rivals, **in_luts)
+                    back = replace(base, prototypes=prototypes, rivals=rivals, **in_luts)
+                    yield from certifier_core(shape).foldings(shape, back)
 
 
 def _area(use: Estimate | Cost, thrifty: bool) -> float:

@@ -8,6 +8,7 @@ COLUMNS = 2 * FEATURES  # of a table, with those that are left out
 CATEGORIES = 1_024  # of one column
 DIM = 65_536
 PROTOTYPES = 4_096
+EXACT_PAIRS = 400  # prototypes; by default, the pairs of more have graded constants
 MAP_LEVELS = 65_536
 BSC_LEVELS = 256
 WEIGHTS = 2**28  # entries of any one matrix

@@ -10,11 +10,14 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
+from . import limits
 from .errors import InputError, require
 
 PLUG_INS = "hyperbound.encoders"  # the entry point group; each point is an `Encoder`
 IMPORTED = "hyperbound.training.imported"  # the trainer of a front that only an import makes
 TIGHT = "hyperbound.tight:tight_radius"
+PAIRS = ("pairs", "graded_pairs")  # the MAP certifiers that any front can have
+FLIPS = ("flip_costs", "stretches")  # ... and the BSC ones
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Encoder:
     trainer: str  # a module with train(task), and optionally fit_inputs and SEARCH
     # For each VSA that it has, its certifiers, the default first. These need only L_f.
     certifiers: Mapping[str, tuple[str, ...]] = field(
-        default_factory=lambda: {"map": ("pairs",), "bsc": ("flip_costs", "stretches")}
+        default_factory=lambda: {"map": PAIRS, "bsc": FLIPS}
     )
     tight: str | None = None  # radius(network, trace, norm), in codes
     # search(model, rows, effort): examples and their distances. This one asks the model alone.
@@ -66,12 +69,16 @@ SERIES_ENCODER = "temporal"  # tried beside the default on windows of time by ch
 ENCODERS = {
     row.name: row
     for row in (
-        _built_in("projection", "Projection"),
+        _built_in(
+            "projection",
+            "Projection",
+            certifiers={"map": (*PAIRS, "in_range"), "bsc": FLIPS},
+        ),
         _built_in("rff", "Projection", wraps=True),
         _built_in(
             "record", "Record", certifiers={"map": ("edge_distances",), "bsc": ("edge_distances",)}
         ),
-        _built_in("ngram", "NGram", certifiers={"map": ("pairs",), "bsc": ("per_bit",)}),
+        _built_in("ngram", "NGram", certifiers={"map": PAIRS, "bsc": ("per_bit",)}),
         _built_in("temporal", "Temporal"),
         _imported("sinusoid", "Sinusoid"),
         _imported("record_ngram", "RecordNGram"),
@@ -85,6 +92,8 @@ CERTIFIERS = {
     )
     for kind, constants, core in (
         ("pairs", "pairs:PairConstants", "pair"),
+        ("graded_pairs", "graded_pairs:GradedPairs", "graded"),
+        ("in_range", "in_range:InRange", "in_range"),
         ("flip_costs", "flip_costs:FlipCosts", "flip"),
         ("stretches", "stretches:Stretches", "stretch"),
         ("per_bit", "per_bit:PerBit", "per_bit"),
@@ -154,8 +163,9 @@ def _plug_in(name: str) -> Encoder:
     return row
 
 
-def certifier(name: str | None, vsa: str, kind: str | None = None) -> str:
-    """The certifier `kind`, if the encoder has it for this VSA; with none given, its default."""
+def certifier(name: str | None, vsa: str, kind: str | None = None, prototypes: int = 0) -> str:
+    """The certifier `kind`, if the encoder has it for this VSA. With none given, its default for
+    this many prototypes."""
     row = encoder(name)
     kinds = row.certifiers.get(vsa, ())
     require(kinds, f"the {row.name} encoder has no certifier for {vsa.upper()}")
@@ -164,6 +174,8 @@ def certifier(name: str | None, vsa: str, kind: str | None = None) -> str:
         f"the {row.name} encoder has no certifier {kind!r} for {vsa.upper()}; "
         f"it has {', '.join(kinds)}",
     )
+    if kind is None and kinds[:2] == PAIRS and prototypes > limits.EXACT_PAIRS:
+        return kinds[1]
     return kind or kinds[0]
 
 

@@ -38,7 +38,7 @@ def derive_certifier(
 ) -> Certifier:
     """The constants of this `kind` of certifier, or of the encoder's default."""
     network.front.check_norm(norm)
-    kind = registry.certifier(network.front.kind, network.quantizer.vsa, kind)
+    kind = registry.certifier(network.front.kind, network.quantizer.vsa, kind, len(network.memory))
     return registry.load(registry.CERTIFIERS[kind].constants).derive(network, norm, codes)
 
 

@@ -28,12 +28,14 @@ def slack_shift(dim: int, prototype_bits: int) -> int:
 
 def product_form(network: Network, norm: str, apart: dict[str, np.ndarray]) -> np.ndarray:
     """L_f times the dual norm of p_c - p_k, for the best choice of norm on the sums."""
-    products = []
+    least = None
     for to, dual in DUAL.items():
         whole, part = divmod(network.front.lipschitz(norm, to, network.top), NORM_ONE)
         # In two halves, since the full product can pass 2^63.
-        products.append(whole * apart[dual] - (-part * apart[dual] >> NORM_FRACTION))
-    return np.minimum.reduce(products)
+        product = whole * apart[dual] - (-part * apart[dual] >> NORM_FRACTION)
+        least = product if least is None else np.minimum(least, product, out=least)
+    assert least is not None
+    return least
 
 
 def _distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -45,9 +47,10 @@ def _distinct(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _gains(denominators: np.ndarray, power: int) -> np.ndarray:
     """floor(2^power / denominator) below NEVER, or NEVER for a denominator of 0."""
-    distinct, places = np.unique(denominators, return_inverse=True)
-    gains = [min((1 << power) // d, NEVER - 1) if d else NEVER for d in distinct.tolist()]
-    return np.array(gains, dtype=np.uint16)[places].reshape(denominators.shape)
+    divisors = np.maximum(denominators, 1).astype(np.int64 if power < 63 else object, copy=False)
+    gains = np.minimum((1 << power) // divisors, NEVER - 1).astype(np.uint16)
+    gains[denominators == 0] = NEVER
+    return gains
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,16 +78,17 @@ class PairConstants:
         rows, places = _distinct(memory.prototypes)  # spare places hold copies
         apart = {p: pair_distances(rows, p) for p in DUAL}
         product = exact = product_form(network, norm, apart)
+        l1 = apart[L1] >> NORM_FRACTION
+        slack = l1 - (l1 >> shift)  # (1 - 2^-shift) |p_c - p_k|_1, rounded up
+        slack = (-(-slack >> slack_shift(network.front.dim, memory.bits))).astype(np.uint8)
+        del apart, l1  # with thousands of prototypes, each such table takes 100 MB
         if not network.can_clip:
             through = network.front.pair_lipschitz(rows, norm, network.top)
             exact = product if through is None else np.minimum(product, through)
 
-        l1 = apart[L1] >> NORM_FRACTION
-        slack = l1 - (l1 >> shift)  # (1 - 2^-shift) |p_c - p_k|_1, rounded up
-        slack = -(-slack >> slack_shift(network.front.dim, memory.bits))
-
-        pairs = np.ix_(places, places)
-        product, exact, slack = product[pairs], exact[pairs], slack[pairs]
+        if len(rows) < len(memory):
+            pairs = np.ix_(places, places)
+            product, exact, slack = product[pairs], exact[pairs], slack[pairs]
 
         # Fill the gain's bits for the nearest pair, unless that starves the farthest of them.
         moving = exact[memory.rivals & (exact > 0)]
@@ -95,7 +99,7 @@ class PairConstants:
         exponent = min(max(power - base, 0), EXPONENT_MAX)
         return cls(
             norm,
-            slack.astype(np.uint8),
+            slack,
             _gains(product, base + exponent),
             _gains(exact, base + exponent),
             exponent,

@@ -90,6 +90,7 @@ class Folding:
     family: str = ""  # "ice40" or "ecp5" for a core behind a UART, which is costed in their cells
     packed: bool = False  # the front's DSP blocks take centred codes, and as many rows as fit
     lookup: int = 0  # the front looks up the sums of this many codes at a time; 0 if it multiplies
+    ranged: int = 0  # the in-range certifier takes this many features a cycle; a power of two
 
     @property
     def factor_bits(self) -> int:

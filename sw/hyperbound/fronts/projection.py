@@ -92,5 +92,8 @@ class Projection(Front):
     def pair_lipschitz(self, prototypes: np.ndarray, norm: str, top: int) -> np.ndarray:
         if norm == L0:
             return top * self.pair_lipschitz(prototypes, L1, top)
-        in_input_space = kernels.dot(prototypes, self.weights.T, 128 * self.dim)
-        return pair_distances(in_input_space, DUAL[norm])
+        return pair_distances(self.images(prototypes), DUAL[norm])
+
+    def images(self, prototypes: np.ndarray) -> np.ndarray:
+        """W' p: what a move of one code in each feature adds to p . z."""
+        return kernels.dot(prototypes, self.weights.T, 128 * self.dim)

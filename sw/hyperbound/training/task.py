@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..base import limits
+from ..base import limits, registry
 from ..base.errors import InputError, require
 from ..core.design import Shape
 from ..data.labels import indexed
@@ -107,6 +107,9 @@ class Task:
 
     def assemble(self, front: Front, quantizer: Quantizer, memory: Memory, **notes: Any) -> Model:
         """The finished model. `notes` join the settings in its record of training."""
+        kind, spare = self.settings.certifier, self.settings.spare
+        if spare and quantizer.levels > 2:  # two levels may turn out to be BSC
+            kind = registry.certifier(front.kind, quantizer.vsa, kind, len(memory) + spare)
         return Model.assemble(
             self.inputs,
             front,
@@ -115,7 +118,7 @@ class Task:
             self.classes,
             norm=self.settings.norm,
             codes=self.sample(4096).codes,
-            certifier=self.settings.certifier,
+            certifier=kind,
             training={"settings": self.settings.given(), "rows": len(self), **notes},
         )
 

@@ -1,0 +1,138 @@
+"""Pair constants for many prototypes: each pair keeps a short grade, and a grade has the constants
+of its worst pair. A pair is stored once, so the table is a fifth or a sixth of the exact one."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from ..base.errors import require
+from ..base.fixed import GAP_MAX, RADIUS_MAX, floor_sqrt
+from ..network import NO_RIVAL, Network, Trace
+from .line import EXPONENT_MAX, Line
+from .pairs import NEVER, PairConstants, slack_shift
+
+HARMLESS = 1 << 40  # above every product of a lead and a gain
+_TABLE_BITS = 3_100_000  # what a PYNQ-Z2 can spare
+_FEWEST_BITS, _MOST_BITS = 5, 8
+_NEAR_RIVALS = 8  # of each prototype, that count alike when the grades are shared out
+
+
+def triangle(count: int) -> int:
+    """The pairs c >= k among `count` things, which is also where the row c = `count` starts."""
+    return count * (count + 1) // 2
+
+
+def grade_bits(prototypes: int) -> int:
+    return min(max(_TABLE_BITS // triangle(prototypes), _FEWEST_BITS), _MOST_BITS)
+
+
+def _grading(gains: np.ndarray, prototypes: int) -> np.ndarray:
+    """A grade for each value of a gain. The near pairs, whose gains are large, nearly always set
+    the radius, so they get the finest grades. NEVER has the last to itself."""
+    last = (1 << grade_bits(prototypes)) - 1
+    counts = np.bincount(gains, minlength=NEVER + 1).astype(np.int64)
+    used, counts = last + (not counts[NEVER]), counts[:NEVER]
+    weights = np.sign(counts)
+    if weights.sum() > used:
+        nearer = counts[::-1].cumsum()[::-1]
+        weights = floor_sqrt((counts << 32) // (nearer + _NEAR_RIVALS * prototypes // 2))
+    grades = (weights.cumsum() - weights) * used // max(int(weights.sum()), 1)
+    return np.append(np.minimum(grades, used - 1), last).astype(np.uint8)
+
+
+@dataclass(frozen=True, eq=False)
+class GradedPairs:
+    """`PairConstants`, with slack[grade of c and k] in place of slack[c, k], and so for gains."""
+
+    kind: ClassVar[str] = "graded_pairs"
+
+    norm: str
+    grades: np.ndarray  # uint8 [triangle(c) + k] for c >= k; 0 for a pair with one label
+    slack: np.ndarray  # uint8 [grade]
+    global_gain: np.ndarray  # uint16
+    chip_gain: np.ndarray  # uint16
+    exponent: int
+    grid: np.ndarray  # a Line
+
+    @classmethod
+    def derive(cls, network: Network, norm: str, codes: np.ndarray | None = None) -> "GradedPairs":
+        exact, count = PairConstants.derive(network, norm), len(network.memory)
+        lower = np.tri(count, dtype=bool)
+        rivals = network.memory.rivals & lower
+        gains = np.minimum(exact.chip_gain, exact.chip_gain.T)[rivals]
+        graded = _grading(gains, count)[gains]
+        grades = np.zeros(triangle(count), dtype=np.uint8)
+        grades[rivals[lower]] = graded
+
+        def worst(table: np.ndarray, pick: np.ufunc, best: int) -> np.ndarray:
+            found = np.full(1 << grade_bits(count), best, dtype=table.dtype)
+            pick.at(found, graded, pick(table, table.T)[rivals])
+            return found
+
+        return cls(
+            norm,
+            grades,
+            worst(exact.slack, np.maximum, 0),
+            worst(exact.global_gain, np.minimum, NEVER),
+            worst(exact.chip_gain, np.minimum, NEVER),
+            exact.exponent,
+            exact.grid,
+        )
+
+    def in_norm(self, network: Network, norm: str) -> "GradedPairs":
+        return self.derive(network, norm)
+
+    def check(self, network: Network) -> None:
+        count = len(network.memory)
+        each = (1 << grade_bits(count),)
+        require(
+            network.quantizer.vsa == "map"
+            and (self.grades.shape, self.grades.dtype) == ((triangle(count),), np.uint8)
+            and self.slack.shape == self.global_gain.shape == self.chip_gain.shape == each
+            and self.grades.max() < len(self.slack)
+            and self.grid.shape == (3,)
+            and 0 <= self.exponent <= EXPONENT_MAX,
+            "the graded pair constants do not match the prototypes",
+        )
+
+    @cached_property
+    def square(self) -> np.ndarray:
+        """[c, k]: the pair's grade."""
+        count = int(floor_sqrt(2 * len(self.grades)))
+        square = np.zeros((count, count), dtype=np.uint8)
+        square[np.tri(count, dtype=bool)] = self.grades
+        return np.maximum(square, square.T)
+
+    def global_radius(self, network: Network, trace: Trace) -> np.ndarray:
+        return self._radius(network, trace, self.global_gain)
+
+    def chip_radius(self, network: Network, trace: Trace) -> np.ndarray:
+        return self._radius(network, trace, self.chip_gain)
+
+    def products(self, network: Network, trace: Trace, gain: np.ndarray) -> np.ndarray:
+        """(rows, prototypes): each rival's lead times its `gain`, or HARMLESS."""
+        grades = self.square[trace.winner].astype(np.intp)
+        slack = self.slack.astype(np.int64) << slack_shift(network.front.dim, network.memory.bits)
+        lead = np.minimum(trace.gaps, GAP_MAX)
+        lead -= slack[grades]
+        np.maximum(lead, 0, out=lead)
+        harmless = trace.gaps == NO_RIVAL
+        if (gain == NEVER).any():
+            harmless |= (gain == NEVER)[grades] & (lead > 0)
+        lead *= gain.astype(np.int64)[grades]
+        lead[harmless] = HARMLESS
+        return lead
+
+    def scaled(self, products: np.ndarray) -> np.ndarray:
+        """The radius that each product stands for."""
+        radius = np.minimum(products >> self.exponent, RADIUS_MAX)
+        return np.where(products == HARMLESS, np.int64(RADIUS_MAX), radius)
+
+    def on_grid(self, trace: Trace) -> np.ndarray:
+        return Line(*self.grid.tolist())(trace.gap)
+
+    def _radius(self, network: Network, trace: Trace, gain: np.ndarray) -> np.ndarray:
+        nearest = self.products(network, trace, gain).min(axis=1)
+        return np.maximum(self.scaled(nearest), self.on_grid(trace))
