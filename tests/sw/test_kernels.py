@@ -19,15 +19,13 @@ from hyperbound.network.quantizer import Quantizer
 from small_models import all_codes, random_model
 
 
-@pytest.fixture(params=["plain", "numkong", "tables"])
+@pytest.fixture(params=["_plain", "_by_numkong", "_by_tables", "_by_columns"])
 def search(request, monkeypatch):
     """Each Hamming kernel, also one that this processor would never choose."""
-    if request.param == "tables" and not dispatch.cpu_has("avx2"):
-        pytest.skip("the table kernel needs AVX2")
-    name = {"plain": "_plain", "numkong": "_by_numkong", "tables": "_by_tables"}[request.param]
+    if request.param in ("_by_tables", "_by_columns") and not dispatch.cpu_has("avx2"):
+        pytest.skip("this kernel needs AVX2")
     monkeypatch.setattr(dispatch, "threads", lambda: 3)
-    monkeypatch.setattr(kernels.BitRows, "_kernel", lambda rows, _: getattr(rows, name))
-    return request.param
+    monkeypatch.setattr(kernels.BitRows, "_kernel", lambda rows, _: getattr(rows, request.param))
 
 
 def counted(a, b):
@@ -109,7 +107,7 @@ def test_smallest_breaks_ties_by_place(form, count):
 def test_byte_sums(form, rows, columns):
     values = np.random.default_rng(rows).integers(-128, 128, (rows, columns), dtype=np.int8)
     values[:, 0], values[:, -1] = 127, -128
-    for some in (values, values[::-1, ::2]):
+    for some in (values, values[::-1, ::2], np.sign(values), values // 16):
         sums = kernels.byte_sums(some)
         assert sums.dtype == np.int32 and np.array_equal(sums, some.astype(np.int64).sum(axis=0))
 
@@ -125,6 +123,14 @@ def test_byte_products(form, rows, columns, extreme):
         product, *sizes = kernels.byte_products(x, y)
         assert product.dtype == np.int8 and np.array_equal(product, x * y)
         assert sizes == [np.abs(side.astype(int)).max(initial=0) for side in (x, y)]
+
+
+@pytest.mark.parametrize("shape", [(0, 3), (1, 1), (2, 3, 70), (2, 2**17 + 1)])
+def test_byte_dots(form, shape):
+    a, b = np.random.default_rng(0).integers(-128, 128, (2, *shape), dtype=np.int8)
+    a[:1] = b[:1] = -128
+    assert np.array_equal(kernels.byte_dots(a, b[::-1]), (a.astype(np.int64) * b[::-1]).sum(-1))
+    assert np.array_equal(kernels.byte_dots(a, a), (a.astype(np.int64) ** 2).sum(-1))
 
 
 def test_steps(form):

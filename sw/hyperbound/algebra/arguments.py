@@ -10,8 +10,10 @@ from ..base.errors import InputError, require
 
 def whole(what: str, value: Any, least: int, most: int) -> int:
     """`value` as an int, or an error that says what it must be."""
-    require(isinstance(value, int | np.integer), f"{what} must be a whole number, not {value!r}")
-    limits.check(what, int(value), least, most)
+    if type(value) is not int or not least <= value <= most:  # the messages take a microsecond
+        is_whole = isinstance(value, int | np.integer)
+        require(is_whole, f"{what} must be a whole number, not {value!r}")
+        limits.check(what, int(value), least, most)
     return int(value)
 
 
@@ -58,8 +60,8 @@ def whole_numbers(what: str, values: Any) -> np.ndarray:
 
 def common_shape(*shapes: tuple[int, ...]) -> tuple[int, ...]:
     """What the axes of these batches broadcast to."""
-    if not any(shapes):
-        return ()
+    if len(set(shapes) - {()}) < 2:
+        return max(shapes)
     try:
         return np.broadcast_shapes(*shapes)
     except ValueError:

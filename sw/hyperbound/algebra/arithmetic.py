@@ -1,11 +1,9 @@
 """Products and lengths of rows: exact for integers, and in floats where any value is real."""
 
-from typing import Any
-
 import numpy as np
 
 from .. import kernels
-from ..base.errors import InputError, require
+from ..base.errors import InputError
 
 _EXACT_FLOAT32 = 2**24
 
@@ -19,17 +17,23 @@ def holding(largest: int, what: str) -> type:
 
 
 def is_real(*arrays: np.ndarray) -> bool:
-    return any(array.dtype.kind == "f" for array in arrays)
+    return "f" in [array.dtype.kind for array in arrays]
+
+
+def float_type(*arrays: np.ndarray) -> np.dtype:
+    """The widest float type among them, or float64 if all are integers."""
+    kinds = [array.dtype for array in arrays if array.dtype.kind == "f"]
+    return np.result_type(*kinds) if kinds else np.dtype(np.float64)
 
 
 def as_floats(*arrays: np.ndarray) -> list[np.ndarray]:
-    """In the widest float type among them."""
-    kind = np.result_type(*(array.dtype for array in arrays if is_real(array)))
+    kind = float_type(*arrays)
     return [array.astype(kind, copy=False) for array in arrays]
 
 
 def finite(values: np.ndarray) -> np.ndarray:
-    require(np.isfinite(values).all(), f"the result is too large for {values.dtype}")
+    if not np.isfinite(values).all():
+        raise InputError(f"the result is too large for {values.dtype}")
     return values
 
 
@@ -48,11 +52,22 @@ def dots(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return kernels.dot(a, b, dot_bound(kernels.magnitude(a), kernels.magnitude(b), a.shape[1]))
 
 
+def pair_dots(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The dot product of each row of `a` with the same row of `b`, as float64."""
+    if a.dtype == b.dtype == np.int8:
+        return kernels.byte_dots(a, b).astype(np.float64)
+    found = np.einsum("...i,...i", a, b, dtype=float_type(a, b), casting="same_kind")
+    return finite(found).astype(np.float64, copy=False)
+
+
 def squares(rows: np.ndarray) -> np.ndarray:
-    """Each row's squared length as a float, with 1 for a row of zeros."""
-    kind: Any = rows.dtype if is_real(rows) else np.float64
-    found = finite(np.einsum("ij,ij->i", rows, rows, dtype=kind)).astype(np.float64, copy=False)
-    return np.where(found > 0, found, 1.0)
+    """Each row's squared length."""
+    return pair_dots(rows, rows)
+
+
+def as_cosines(products: np.ndarray, squares_a: np.ndarray, squares_b: np.ndarray) -> np.ndarray:
+    """From products and squared lengths that broadcast; 0 beside a vector of zeros."""
+    return products / np.sqrt((squares_a + (squares_a == 0)) * (squares_b + (squares_b == 0)))
 
 
 def cosines(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -64,7 +79,7 @@ def cosines(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         if max(sizes) ** 2 * dim <= _EXACT_FLOAT32:  # then one copy serves the dots and the squares
             a, b = a.astype(np.float32), b.astype(np.float32)
         products = kernels.dot(a, b, dot_bound(*sizes, dim))
-    return products / np.sqrt(squares(a)[:, None] * squares(b))
+    return as_cosines(products, squares(a)[:, None], squares(b))
 
 
 def weighted(weights: np.ndarray, votes: np.ndarray) -> np.ndarray:

@@ -36,29 +36,26 @@ class BSC(Space):
                 f"vectors of dimension {self.dim:,} are uint8 rows of {size:,} packed bytes, not "
                 f"{vectors.dtype} of shape {vectors.shape}; `pack` makes them from zeros and ones"
             )
-        require(
-            self.dim % 8 == 0 or not (vectors[..., -1] >> self.dim % 8).any(),
-            f"the vectors have bits beyond dimension {self.dim:,}",
-        )
+        if self.dim % 8:
+            last = vectors.item(-1) if vectors.size == size else vectors[..., -1].max(initial=0)
+            if int(last) >> self.dim % 8:
+                raise InputError(f"the vectors have bits beyond dimension {self.dim:,}")
         return vectors
 
     def _gathered(self, vectors: Any) -> np.ndarray:
-        none = np.zeros((0, ceil_div(self.dim, 8)), dtype=np.uint8)
         if isinstance(vectors, tuple) and not vectors:
-            return none
+            return np.zeros((0, ceil_div(self.dim, 8)), dtype=np.uint8)
         from bitarray import bitarray  # a board has none, and needs only batches
 
         if isinstance(vectors, bitarray):
-            require(
-                len(vectors) == self.dim,
-                f"the vector has dimension {len(vectors):,}, not {self.dim:,}",
-            )
+            if len(vectors) != self.dim:
+                raise InputError(f"the vector has dimension {len(vectors):,}, not {self.dim:,}")
             content = bitarray(vectors, endian="little").tobytes()
             return np.frombuffer(content, dtype=np.uint8)
         if not isinstance(vectors, Iterable) or isinstance(vectors, str):
             kind = type(vectors).__name__
             raise InputError(f"a BSC vector is a bitarray, not {kind}; see `pack` for other bits")
-        return np.concatenate([none, *(self.rows(vector)[0] for vector in vectors)])
+        return np.concatenate([self._gathered(()), *(self.rows(vector)[0] for vector in vectors)])
 
     def _result(self, vectors: np.ndarray) -> Any:
         if vectors.ndim > 1:
@@ -168,6 +165,12 @@ class HammingItems(Items):
     def expect(self, queries: int) -> None:
         """Say that this many queries are coming, in several calls. It changes only the speed."""
         self._layout.expect(queries)
+
+    def _best(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+        if not self._layout.keeps_best(len(queries), k):
+            return super()._best(queries, k)
+        found = self._layout.nearest(queries, k)
+        return found[0], found[1]
 
     def _costs(self, queries: np.ndarray) -> np.ndarray:
         return self._layout.distances(queries)

@@ -10,15 +10,20 @@ import numpy as np
 from .. import kernels
 from ..base.errors import InputError, require
 from .arguments import from_tensor, is_tensor, numbers
-from .arithmetic import as_floats, cosines, dot_bound, dots, finite, holding, is_real, squares
+from .arithmetic import as_cosines, as_floats, cosines, dots, finite, holding, is_real, squares
 from .compact import handed_out
 from .space import Items, Space
+from .stored_rows import StoredRows
 
 _ONE_PASS = {np.dtype(np.int8): kernels.byte_products, np.dtype(np.int64): kernels.word_products}
 
 
 def _product_type(magnitudes: Iterable[int]) -> type:
     return holding(math.prod(max(int(size), 1) for size in magnitudes), "the product")
+
+
+def _plain(value: Any) -> Any:
+    return from_tensor(value, "MAP") if is_tensor(value) else value
 
 
 def _narrowed(rows: np.ndarray) -> np.ndarray:
@@ -35,12 +40,9 @@ class MAP(Space):
     """
 
     def _array(self, vectors: Any) -> np.ndarray:
-        def plain(value: Any) -> Any:
-            return from_tensor(value, "MAP") if is_tensor(value) else value
-
         try:
             has_array = hasattr(vectors, "__array__")
-            array = np.asarray(plain(vectors) if has_array else list(map(plain, vectors)))
+            array = np.asarray(_plain(vectors) if has_array else list(map(_plain, vectors)))
         except InputError:
             raise
         except (TypeError, ValueError):
@@ -135,22 +137,23 @@ class CosineItems(Items):
     """Scores and thresholds are cosines, from -1 to 1: the higher the nearer."""
 
     @cached_property
-    def _layout(self) -> tuple[np.ndarray, int, kernels.Matrix | None]:
-        """The squared lengths; and if the vectors are bytes, the largest and their matrix."""
-        vectors, matrix = self._vectors, None
-        largest = 0 if is_real(vectors) else kernels.magnitude(vectors)
-        if 0 < largest < 128:
-            matrix = kernels.Matrix(vectors.astype(np.int8), np.zeros(len(self)))
-        return squares(vectors), largest, matrix
+    def _layout(self) -> StoredRows:
+        return StoredRows(self._vectors)
+
+    def _best(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+        stored = self._layout
+        if not is_real(queries) and stored.as_bytes and stored.as_bytes.are_signs:
+            if found := stored.as_bytes.nearest(queries, k):
+                return found[0], found[1] / self.space.dim
+        elif k == 1 and stored.exits_early(queries):
+            parts = [stored.nearest(queries[block]) for block in self._blocks(len(queries))]
+            rows, scores = (np.concatenate(each)[:, None] for each in zip(*parts, strict=True))
+            return rows, scores
+        return super()._best(queries, k)
 
     def _costs(self, queries: np.ndarray) -> np.ndarray:
-        lengths, largest, matrix = self._layout
-        if matrix is None or is_real(queries):
-            products = dots(queries, self._vectors)
-        else:
-            dot_bound(kernels.magnitude(queries), largest, self.space.dim)
-            products = matrix.times(queries)
-        return -(products / np.sqrt(squares(queries)[:, None] * lengths))
+        stored = self._layout
+        return -as_cosines(stored.times(queries), squares(queries)[:, None], stored.squares)
 
     def _cost_limits(self, thresholds: np.ndarray) -> np.ndarray:
         require(

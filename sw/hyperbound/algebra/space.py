@@ -85,7 +85,7 @@ class Space(ABC):
     def rows(self, vectors: Any) -> tuple[np.ndarray, tuple[int, ...]]:
         """`vectors` checked and as a matrix, and the axes of their batch: none for one vector."""
         array = self._array(vectors)
-        return array.reshape(-1, array.shape[-1]), array.shape[:-1]
+        return array if array.ndim == 2 else array.reshape(-1, array.shape[-1]), array.shape[:-1]
 
     def seeded(self, rows: Any) -> Any:
         """The seed's random vectors with these row numbers, as a core regenerates them."""
@@ -259,18 +259,33 @@ class Items(ABC):
 
     def nearest(self, queries: Any) -> Matches:
         """The best row for each query."""
-        rows, scores = (values[..., 0] for values in self.top_k(queries, 1))
-        return Matches(rows, scores) if rows.ndim else Matches(rows.item(), scores.item())
+        queries, shape = self._asked(queries)
+        rows, scores = self._best(queries, 1)
+        if not shape:
+            return Matches(rows.item(), scores.item())
+        return Matches(rows.reshape(shape), scores.reshape(shape))
 
     def top_k(self, queries: Any, k: int) -> Matches:
         """The best `k` rows for each query, or all of them if there are fewer."""
         queries, shape = self._asked(queries)
-        k = min(whole("k", k, 1, TIE_ROW), len(self))
+        k = min(whole("k", k, 1, TIE_ROW), self._count)
+        rows, scores = self._best(queries, k)
+        if len(shape) != 1:
+            rows, scores = rows.reshape(*shape, k), scores.reshape(*shape, k)
+        return Matches(rows, scores)
+
+    def _best(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+        """Rows and scores, each (queries, k)."""
+        if len(queries) == 1:
+            costs = self._costs(queries)
+            best = kernels.smallest(costs, k)
+            return best, self._scores(costs.take(best))
         rows, scores = [], []
-        for _, costs in self._blocks(queries):
+        for block in self._blocks(len(queries)):
+            costs = self._costs(queries[block])
             rows.append(kernels.smallest(costs, k))
             scores.append(self._scores(costs[np.arange(len(costs))[:, None], rows[-1]]))
-        return Matches(*(np.concatenate(parts).reshape(*shape, k) for parts in (rows, scores)))
+        return np.concatenate(rows), np.concatenate(scores)
 
     def within(self, queries: Any, threshold: Any) -> Any:
         """Every row whose score is as good as `threshold` or better; for a batch, a list of them.
@@ -285,8 +300,9 @@ class Items(ABC):
         )
         most = np.broadcast_to(self._cost_limits(threshold).reshape(-1), len(queries))
         found = []
-        for start, costs in self._blocks(queries):
-            near = np.flatnonzero(costs <= most[start : start + len(costs), None])
+        for block in self._blocks(len(queries)):
+            costs = self._costs(queries[block])
+            near = np.flatnonzero(costs <= most[block, None])
             query, cost = near // len(self), costs.reshape(-1)[near]
             order = np.lexsort((cost, query))
             rows, scores = near[order] % len(self), self._scores(cost[order])
@@ -295,13 +311,12 @@ class Items(ABC):
         return _nested(found, shape)
 
     def _asked(self, queries: Any) -> tuple[np.ndarray, tuple[int, ...]]:
-        require(len(self), "an item memory needs at least one vector to answer")
+        require(self._count, "an item memory needs at least one vector to answer")
         return self.space.rows(queries)
 
-    def _blocks(self, queries: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    def _blocks(self, queries: int) -> Iterator[slice]:
         size = _BLOCK_QUERIES * max(_BLOCK_SCORES // len(self) // _BLOCK_QUERIES, 1)
-        for start in range(0, max(len(queries), 1), size):
-            yield start, self._costs(queries[start : start + size])
+        return (slice(start, start + size) for start in range(0, max(queries, 1), size))
 
 
 def _nested(found: list[Matches], shape: tuple[int, ...]) -> Any:

@@ -8,7 +8,8 @@ Modules that end in `_jit` hold the loops that numba compiles, and are imported 
 # ruff: noqa: F401
 from .batches import in_batches, stop_if_abandoned
 from .bits import BitRows, hamming, pack, unpack
-from .bytewise import byte_products, byte_sums, word_products, word_sums
+from .byte_rows import ByteRows
+from .bytewise import byte_dots, byte_products, byte_sums, word_products, word_sums
 from .dispatch import NOTHING, forced, in_threads, run_once, tuned
 from .flips import Flips, least_past
 from .products import Matrix, dot, magnitude

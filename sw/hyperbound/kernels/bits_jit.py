@@ -32,13 +32,7 @@ def searcher(rows: np.ndarray) -> Callable[[np.ndarray, np.ndarray], None]:
     padded = np.pad(rows, ((0, -len(rows) % ROWS), (0, -rows.shape[1] % STEP)))
     across = padded.reshape(-1, ROWS, padded.shape[1]).transpose(0, 2, 1).copy()
     blocks = aligned(np.stack([across & 15, across >> 4], axis=2)).reshape(len(across), -1)
-
-    def search(queries: np.ndarray, out: np.ndarray) -> None:
-        queries = queries.view()
-        queries.flags.writeable = False  # so that numba compiles one form for all callers
-        _distances(queries, blocks, _TABLES, out)
-
-    return search
+    return lambda queries, out: _distances(queries, blocks, _TABLES, out)
 
 
 @compiled()

@@ -7,6 +7,7 @@ from numba import njit
 
 from .compiler import compiled
 from .intrinsics import aligned, below, fill, load, lowest_one, store, widen
+from .planes_jit import full_add, transpose
 
 _WORDS = 8  # the planes of this many words of dimensions stay in registers
 _BITS = 64 * _WORDS
@@ -25,12 +26,6 @@ def sliced(bits: np.ndarray) -> np.ndarray:
 
 
 @njit(inline="always")
-def _add(a: Any, b: Any, c: Any) -> tuple[Any, Any]:
-    odd = a ^ b
-    return odd ^ c, (a & b) | (odd & c)
-
-
-@njit(inline="always")
 def _pair(
     table: np.ndarray, picks: np.ndarray, index: np.uint64, places: int, masked: bool
 ) -> tuple[Any, Any]:
@@ -44,20 +39,6 @@ def _pair(
         a = a ^ load(table, picks[place, index], _WORDS)
         b = b ^ load(table, picks[place, after], _WORDS)
     return a, b
-
-
-@njit(inline="always")
-def _transpose(planes: np.ndarray) -> None:
-    """In each byte of eight planes, exchange bit b of plane p with bit p of plane b."""
-    for apart, low in ((4, 0x0F0F0F0F0F0F0F0F), (2, 0x3333333333333333), (1, 0x5555555555555555)):
-        shift, mask = fill(np.uint64(apart), _WORDS), fill(np.uint64(low), _WORDS)
-        for plane in range(8):
-            if not plane & apart:
-                here, there = plane * _WORDS, (plane + apart) * _WORDS
-                a, b = load(planes, here, _WORDS), load(planes, there, _WORDS)
-                differing = (a >> shift ^ b) & mask
-                store(planes, here, a ^ differing << shift)
-                store(planes, there, b ^ differing)
 
 
 @compiled()
@@ -79,12 +60,12 @@ def _count(
                 four_a = four_b = zero
                 for _ in range(2):
                     a, b = _pair(table, picks, index, places, masked)
-                    ones, two_a = _add(ones, a, b)
+                    ones, two_a = full_add(ones, a, b)
                     a, b = _pair(table, picks, index + two, places, masked)
-                    ones, two_b = _add(ones, a, b)
+                    ones, two_b = full_add(ones, a, b)
                     four_a, index = four_b, index + two + two
-                    twos, four_b = _add(twos, two_a, two_b)
-                fours, carry = _add(fours, four_a, four_b)
+                    twos, four_b = full_add(twos, two_a, two_b)
+                fours, carry = full_add(fours, four_a, four_b)
                 for plane in range(3, 8):
                     held = load(planes, plane * _WORDS, _WORDS)
                     store(planes, plane * _WORDS, held ^ carry)
@@ -92,7 +73,7 @@ def _count(
             store(planes, 0, ones)
             store(planes, _WORDS, twos)
             store(planes, 2 * _WORDS, fours)
-            _transpose(planes)
+            transpose(planes, 0, 8, _WORDS)
             for bit in range(0, _BITS, 8):
                 at = chunk * _BITS + bit
                 store(counts, at, load(counts, at, 8) + widen(widen(load(by_dimension, bit, 8))))

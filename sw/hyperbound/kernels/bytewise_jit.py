@@ -5,6 +5,7 @@ import numpy as np
 from .compiler import compiled
 
 _BYTES_IN_A_WORD = 256  # signed bytes whose sum fits in 16 bits
+_PRODUCTS_IN_32_BITS = 2**16
 
 
 @compiled()
@@ -17,6 +18,18 @@ def byte_sums(rows: np.ndarray) -> np.ndarray:
                 part[column] += row[column]
         for column in range(len(part)):
             out[column] += part[column]
+    return out
+
+
+@compiled()
+def byte_dots(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    out, step = np.zeros(len(a), dtype=np.int64), _PRODUCTS_IN_32_BITS
+    for row in range(len(a)):
+        for first in range(0, a.shape[1], step):
+            x, y, part = a[row, first : first + step], b[row, first : first + step], np.int32(0)
+            for column in range(len(x)):
+                part = np.int32(part + x[column] * y[column])
+            out[row] += part
     return out
 
 

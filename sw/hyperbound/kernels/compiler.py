@@ -29,3 +29,7 @@ def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
         return loop
 
     return decorate
+
+
+# For what an inner loop calls. It cannot allocate, and so counts no references to its arrays.
+helper: Any = njit(_nrt=False, forceinline=True)

@@ -9,12 +9,14 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
+import numpy as np
+
 # Loading numba takes about half a second. A program that has called the library for this long is
 # likely to go on, so it loads early. A command runs once, and waits until loading repays itself.
 _LIBRARY_PATIENCE = 0.02
 _COMMAND_PATIENCE = 0.6
 NOTHING = 1 << 62  # the least of no values
-_BRIEF = 2e-4  # calls shorter than this never cause a load, so a loop over rows never stalls
+_BRIEF = 2e-4  # calls shorter than this never cause a load, so a model's rows never stall
 
 _patience = _LIBRARY_PATIENCE
 _plain_seconds = 0.0
@@ -51,10 +53,10 @@ def usable(library: str) -> bool:
     return _forced is not False and installed(library)
 
 
-def tuned(seconds: float) -> bool:
+def tuned(seconds: float, brief: float = _BRIEF) -> bool:
     """Whether to use numba for work that takes about this long without it."""
     global _plain_seconds
-    if seconds > _BRIEF:
+    if seconds > brief:
         _plain_seconds += seconds
     return (_forced or _plain_seconds > _patience) and usable("numba")
 
@@ -63,6 +65,13 @@ def tuned(seconds: float) -> bool:
 def loops(name: str) -> Any:
     """The module `<name>_jit`. It loads numba, so ask only after `tuned`."""
     return import_module(f".{name}_jit", __package__)
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """A contiguous view that cannot be written, so that numba compiles one form for all callers."""
+    view = np.ascontiguousarray(array).view()
+    view.setflags(write=False)
+    return view
 
 
 def expect(seconds: float) -> None:
@@ -74,10 +83,11 @@ def expect(seconds: float) -> None:
 
 @cache
 def cpu_has(feature: str) -> bool:
-    """Whether this processor has a feature, by LLVM's name for it. Ask only after `tuned`."""
-    from llvmlite.binding import get_host_cpu_features
+    """Whether numba compiles for a feature, by LLVM's name for it. Ask only after `tuned`."""
+    from numba.core import codegen, config
 
-    return bool(get_host_cpu_features().get(feature))
+    asked = getattr(config, "CPU_FEATURES", None)  # NUMBA_CPU_FEATURES
+    return f"+{feature}" in (codegen.get_host_cpu_features() if asked is None else asked).split(",")
 
 
 @cache
@@ -107,7 +117,9 @@ def in_threads(work: Callable[[int, int], object], rows: int, least: int = 1) ->
 
     `work` must release the GIL to gain from this, and must not call `in_threads` itself.
     """
-    parts = min(free_threads(), rows // max(least, 1))
+    parts = rows // max(least, 1)
+    if parts > 1:
+        parts = min(free_threads(), parts)
     if parts < 2:
         work(0, rows)
         return

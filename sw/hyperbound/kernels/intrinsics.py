@@ -42,6 +42,11 @@ class Lanes(types.Type):
     def vector(self) -> Any:
         return ir.VectorType(ir.IntType(self.dtype.bitwidth), self.count)
 
+    @property
+    def suffix(self) -> str:
+        """What stands for this type in the name of an LLVM intrinsic."""
+        return f"v{self.count}i{self.dtype.bitwidth}"
+
 
 @register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):
@@ -49,9 +54,15 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes, lanes.vector)
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any, vector: Any) -> Any:
+def address(context: Any, builder: Any, kind: Any, array: Any, offset: Any, vector: Any) -> Any:
     data = context.make_array(kind)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [offset]), vector.as_pointer())
+
+
+def call(builder: Any, name: str, result: Any, operands: list[Any]) -> Any:
+    """Emit a call of one of LLVM's intrinsics."""
+    signature = ir.FunctionType(result, [operand.type for operand in operands])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), operands)
 
 
 def _pick(builder: Any, first: Any, second: Any, places: Any) -> Any:
@@ -68,12 +79,10 @@ def _by_register(builder: Any, name: str, result: Lanes, short: Any, long: Any) 
     short = _pick(builder, short, short, (place % short.type.count for place in repeated))
     short = builder.bitcast(short, ir.VectorType(element, size))
     returned = Lanes(result.dtype, _REGISTER_BITS // result.dtype.bitwidth).vector
-    signature = ir.FunctionType(returned, [short.type, short.type])
-    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.x86.avx2.{name}")
-    parts = [
-        builder.call(function, [short, _pick(builder, long, long, range(start, start + size))])
-        for start in range(0, long.type.count, size)
-    ]
+    pieces = (
+        _pick(builder, long, long, range(at, at + size)) for at in range(0, long.type.count, size)
+    )
+    parts = [call(builder, f"llvm.x86.avx2.{name}", returned, [short, piece]) for piece in pieces]
     while len(parts) > 1:
         pairs = zip(parts[::2], parts[1::2], strict=True)
         parts = [_pick(builder, a, b, range(2 * a.type.count)) for a, b in pairs]
@@ -82,7 +91,40 @@ def _by_register(builder: Any, name: str, result: Lanes, short: Any, long: Any) 
 
 @intrinsic
 def popcount(typing: Any, word: Any) -> Any:
-    return word(word), lambda context, builder, signature, args: builder.ctpop(args[0])
+    """Of a word, or of each lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if not isinstance(word, Lanes):
+            return builder.ctpop(args[0])
+        return call(builder, f"llvm.ctpop.{word.suffix}", word.vector, [args[0]])
+
+    return word(word), emit
+
+
+@intrinsic
+def lane_sum(typing: Any, lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return call(builder, f"llvm.vector.reduce.add.{lanes.suffix}", lanes.vector.element, args)
+
+    return lanes.dtype(lanes), emit
+
+
+@intrinsic
+def as_words(typing: Any, lanes: Any) -> Any:
+    """The same bits in lanes of 64."""
+    words = Lanes(types.uint64, lanes.count * lanes.dtype.bitwidth // 64)
+    return words(lanes), lambda context, builder, _, args: builder.bitcast(args[0], words.vector)
+
+
+@intrinsic
+def word_at(typing: Any, array: Any, offset: Any) -> Any:
+    """The 64 bits that start at any element."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        word = ir.IntType(64)
+        return builder.load(address(context, builder, array, *args, word), align=1, typ=word)
+
+    return types.uint64(array, types.int64), emit
 
 
 @intrinsic
@@ -97,10 +139,11 @@ def lowest_one(typing: Any, word: Any) -> Any:
 
 @intrinsic
 def below(typing: Any, a: Any, b: Any) -> Any:
-    """A bit for each of 64 unsigned lanes: whether a < b."""
+    """A bit for each of at most 64 unsigned lanes: whether a < b."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.bitcast(builder.icmp_unsigned("<", *args), ir.IntType(64))
+        bits = builder.bitcast(builder.icmp_unsigned("<", *args), ir.IntType(a.count))
+        return builder.zext(bits, ir.IntType(64))
 
     return types.uint64(a, b), emit
 
@@ -122,16 +165,29 @@ def load(typing: Any, array: Any, offset: Any, count: Any) -> Any:
     lanes = Lanes(array.dtype, count.literal_value)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _address(context, builder, array, args[0], args[1], lanes.vector)
-        return builder.load(address, align=1, typ=lanes.vector)
+        source = address(context, builder, array, args[0], args[1], lanes.vector)
+        return builder.load(source, align=1, typ=lanes.vector)
 
     return lanes(array, types.int64, count), emit
 
 
 @intrinsic
+def compress(typing: Any, lanes: Any, kept: Any) -> Any:
+    """The lanes whose bits are set in `kept`, moved to the front. It needs AVX-512's VBMI2."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        mask = builder.trunc(args[1], ir.IntType(lanes.count))
+        mask = builder.bitcast(mask, ir.VectorType(ir.IntType(1), lanes.count))
+        name = f"llvm.x86.avx512.mask.compress.{lanes.suffix}"
+        return call(builder, name, lanes.vector, [args[0], args[0], mask])
+
+    return lanes(lanes, kept), emit
+
+
+@intrinsic
 def store(typing: Any, array: Any, offset: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, array, args[0], args[1], lanes.vector), 1)
+        builder.store(args[2], address(context, builder, array, args[0], args[1], lanes.vector), 1)
 
     return (types.void(array, types.int64, lanes), emit) if array.dtype == lanes.dtype else None
 

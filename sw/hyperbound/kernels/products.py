@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .dispatch import cpu_has, in_threads, loops, tuned
+from .dispatch import cpu_has, in_threads, loops, read_only, tuned
 
 _EXACT_FLOAT32 = 2**24
 _EXACT_FLOAT64 = 2**53
@@ -34,8 +34,7 @@ def magnitude(values: np.ndarray) -> int:
 def _pairs(rows: np.ndarray) -> np.ndarray:
     """Each two adjacent values as one word."""
     if rows.shape[1] % 2:
-        rows = np.pad(rows, ((0, 0), (0, 1)))
-        rows.flags.writeable = False
+        rows = read_only(np.concatenate([rows, np.zeros((len(rows), 1), rows.dtype)], axis=1))
     return rows.view(np.uint16 if rows.dtype == np.uint8 else np.uint32)
 
 
@@ -81,9 +80,7 @@ class Matrix:
         bias = self.bias
         if in_bytes and rows.dtype != np.uint8:
             rows, bias = rows.astype(np.uint8) ^ np.uint8(128), bias - self._at_128
-        rows = np.ascontiguousarray(rows, dtype=np.uint8 if in_bytes else np.int16)
-        rows = rows.view()
-        rows.flags.writeable = False  # so that numba compiles one form for all callers
+        rows = read_only(rows.astype(np.uint8 if in_bytes else np.int16, copy=False))
         sums = np.empty((len(rows), len(self.bias)), dtype=np.int64)
 
         def work(start: int, stop: int) -> None:

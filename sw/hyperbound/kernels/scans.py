@@ -99,6 +99,10 @@ def smallest(values: np.ndarray, count: int) -> np.ndarray:
         return values.argmin(axis=1)[:, None]
     if count <= _INSERTION_LIMIT and _tuned(values, 8):
         return loops("scans").smallest(values, count)
+    if len(values) == 1:  # in half the calls
+        value = values[0]
+        near = (value <= np.partition(value, count - 1)[count - 1]).nonzero()[0]
+        return near[value[near].argsort(kind="stable")[None, :count]]
     last = np.partition(values, count - 1, axis=1)[:, count - 1 : count]
     row, place = np.nonzero(values <= last)
     ranked = place[np.lexsort((values[row, place], row))]
