@@ -10,7 +10,7 @@ import numkong
 import numpy as np
 import torch
 import torchhd
-from timing import duration, heading, megabytes, row, time_call
+from timing import duration, heading, in_a_copy, row, time_both
 
 from hyperbound import kernels
 from hyperbound.algebra import BSC, MAP
@@ -103,8 +103,6 @@ def _searches(dim: int, count: int, k: int) -> Iterator[Contest]:
     items, rows, index = space.items(stored), kernels.BitRows(stored), faiss.IndexBinaryFlat(dim)
     index.add(stored)
     packed, shape = numkong.hammings_pack(stored, dtype="uint1"), f"{count:,} rows, D={dim:,}"
-    for warm in (items.nearest, rows.distances):
-        warm(queries)  # the rows are laid out once, as the peers' are
     yield Contest(
         f"Hamming top-{k}, {shape}",
         "faiss",
@@ -112,19 +110,67 @@ def _searches(dim: int, count: int, k: int) -> Iterator[Contest]:
         lambda n: index.search(queries[:n], k)[0],
     )
 
-    def by_numkong(n: int) -> np.ndarray:
-        out = np.empty((n, count), dtype=np.uint32)
-
-        def work(start: int, stop: int) -> None:
-            out[start:stop] = numkong.hammings_packed(queries[start:stop], packed)
-
-        if kernels.dispatch.threads() == 1:
-            return np.asarray(numkong.hammings_packed(queries[:n], packed))
-        kernels.in_threads(work, n, 16)
-        return out
-
     yield Contest(
-        f"Hamming distances, {shape}", "numkong", lambda n: rows.distances(queries[:n]), by_numkong
+        f"Hamming distances, {shape}",
+        "numkong",
+        lambda n: rows.distances(queries[:n]),
+        lambda n: _in_threads(numkong.hammings_packed, queries[:n], packed),
+    )
+
+
+def _in_threads(product: Any, queries: np.ndarray, packed: Any) -> np.ndarray:
+    """numkong leaves threads to its caller."""
+    parts = {}
+
+    def work(start: int, stop: int) -> None:
+        parts[start] = np.asarray(product(queries[start:stop], packed))
+
+    if len(queries) < 32 or kernels.dispatch.threads() == 1:
+        return np.asarray(product(queries, packed))
+    kernels.in_threads(work, len(queries), 16)
+    return np.concatenate([parts[start] for start in sorted(parts)])
+
+
+def _clean_ups(dim: int, count: int) -> Iterator[Contest]:
+    """Each query is a noisy copy of a stored vector."""
+    rng, shape = np.random.default_rng(dim), f"{count:,} rows, D={dim:,}"
+    copied, size = rng.integers(count, size=BATCHES[-1]), (BATCHES[-1], dim)
+    flips, binary, bipolar = rng.integers(5, size=size, dtype=np.int8) == 0, BSC(dim), MAP(dim)
+
+    def contest(name: str, items: Any, queries: np.ndarray, best: Callable[[int], Any]) -> Contest:
+        return Contest(
+            f"{name}, {shape}", "numkong", lambda n: items.nearest(queries[:n]).row, best
+        )
+
+    bits = binary.random(count)
+    noisy, packed = bits[copied] ^ kernels.pack(flips), numkong.hammings_pack(bits, dtype="uint1")
+    yield contest(
+        "BSC clean-up, 20% flipped",
+        binary.items(bits),
+        noisy,
+        lambda n: _in_threads(numkong.hammings_packed, noisy[:n], packed).argmin(axis=1),
+    )
+
+    def cosine(name: str, stored: np.ndarray, queries: np.ndarray) -> Contest:
+        laid = numkong.dots_pack(stored, dtype=stored.dtype.name)
+        scale = 1 / np.linalg.norm(stored.astype(np.float32), axis=1)  # sooner than its cosines
+        return contest(
+            name,
+            bipolar.items(stored),
+            queries,
+            lambda n: (_in_threads(numkong.dots_packed, queries[:n], laid) * scale).argmax(axis=1),
+        )
+
+    signs, flipped = np.asarray(bipolar.random(count)), 1 - 2 * flips.view(np.int8)
+    yield cosine("MAP clean-up, 20% flipped", signs, signs[copied] * flipped)
+    others = sum(np.roll(signs[copied], shift, axis=1) for shift in range(1, 7))
+    yield cosine("MAP clean-up, from a sum of 7", signs, signs[copied] + others)
+    sums = rng.integers(-9, 10, (count, dim), dtype=np.int8)
+    noise = rng.integers(-6, 7, size, dtype=np.int8)
+    yield cosine("MAP clean-up of sums, cosine 0.8", sums, sums[copied] + noise)
+    reals = sums * np.float32(0.1)
+    yield cosine(
+        "MAP clean-up of floats, cosine 0.8", reals, reals[copied] + noise * np.float32(0.1)
     )
 
 
@@ -172,7 +218,6 @@ def contests(images: np.ndarray) -> Iterator[Contest]:
     dense = np.random.default_rng(0).integers(256, size=images.shape, dtype=np.uint8)
     signs, ternary = (-1, 1), (-1, 0, 1)
     yield _projection("±1, images", images, DIM, signs)
-    yield _projection("±1, dense rows", dense, DIM, signs)
     yield _projection("ternary, dense rows", dense, DIM, ternary)
     yield _projection("±1, 617 dense features", dense[:, :617].copy(), 4001, signs)
     yield _record("images", images)
@@ -180,24 +225,32 @@ def contests(images: np.ndarray) -> Iterator[Contest]:
     yield _ngrams()
     for shape in ((DIM, 1000, 1), (1024, 4096, 10), (2040, 20_011, 3)):
         yield from _searches(*shape)
+    yield from _clean_ups(DIM, 1000)
     yield from _algebra()
 
 
+def _timed(contest: Contest, rows: int, **how: Any) -> tuple[float, float, bool]:
+    """Our time, how many times the peer's it is, and whether the answers agree."""
+    ours, theirs = time_both(partial(contest.ours, rows), partial(contest.theirs, rows), **how)
+    same = bool(contest.agree(ours.result, theirs.result))
+    return ours.seconds, theirs.seconds / ours.seconds, same
+
+
 def run(images: np.ndarray, only: str = "") -> bool:
-    """Print the table, and return whether all answers agree."""
+    """Print the table, and return whether all answers agree. Call it before any other work."""
     sizes = [f"{rows:,} row{'s' * (rows > 1)}" for rows in BATCHES]
-    heading("Beside the peers", "Work", "Peer", *sizes, "Peak memory", "Answers")
+    columns = "Work", "Peer", "1 row, new process", *sizes, f"Our time for {sizes[-1]}", "Answers"
+    heading("Beside the peers", *columns)
+    chosen = [contest for contest in contests(images[: BATCHES[-1]]) if only in contest.name]
+    # All come before the first batch, which loads the compiled loops.
+    fresh = [in_a_copy(partial(_timed, contest, 1)) for contest in chosen]
     agreed = []
-    for contest in contests(images[: BATCHES[-1]]):
-        if only not in contest.name:
-            continue
-        cells, same = [], True
-        for rows in reversed(BATCHES):
-            ours = time_call(partial(contest.ours, rows), traced=not cells)
-            theirs = time_call(partial(contest.theirs, rows))
-            same &= bool(contest.agree(ours.result, theirs.result))
-            cells = cells or [megabytes(ours)]
-            cells.insert(0, f"{duration(ours.seconds)}, **{theirs.seconds / ours.seconds:.1f}x**")
-        row([contest.name, contest.peer, *cells, "equal" if same else "DIFFER"])
-        agreed.append(same)
+    for contest, first in zip(chosen, fresh, strict=True):
+        with kernels.forced(True):
+            large, *smaller = (_timed(contest, rows) for rows in reversed(BATCHES))
+        cells = first, *reversed(smaller), large
+        agreed.append(all(same for _, _, same in cells))
+        ratios = (f"{ratio:.1f}" for _, ratio, _ in cells)
+        answers = "equal" if agreed[-1] else "DIFFER"
+        row([contest.name, contest.peer, *ratios, duration(large[0]), answers])
     return all(agreed)

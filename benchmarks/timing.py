@@ -1,5 +1,7 @@
 """Timing a call or a command, and a Markdown table of the results."""
 
+import math
+import multiprocessing
 import subprocess
 import sys
 import time
@@ -9,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 _SECONDS = 0.25  # a call is repeated for about this long, and its best time is taken
+_TURNS = 3
 # A child starts with its parent's peak memory, so a small process stands between.
 _MEASURE = """
 import resource, subprocess, sys, time
@@ -40,6 +43,34 @@ def time_call(call: Callable[[], Any], *, traced: bool = False) -> Timing:
         call()
         times.append(time.perf_counter() - start)
     return Timing(min(times), result, peak)
+
+
+def time_both(*calls: Callable[[], Any]) -> list[Timing]:
+    """Each call's best time. They take turns, so that a busy machine slows them alike."""
+    found = [Timing(math.inf) for _ in calls]
+    for turn in range(_TURNS):
+        for index, call in enumerate(calls):
+            if turn and found[index].seconds > _SECONDS:
+                continue
+            end = time.perf_counter() + _SECONDS / _TURNS / len(calls)
+            while (start := time.perf_counter()) < end:
+                result = call()
+                seconds = time.perf_counter() - start
+                if seconds < found[index].seconds:
+                    found[index] = Timing(seconds, result)
+    return found
+
+
+def in_a_copy(call: Callable[[], Any]) -> Any:
+    """The call's result in a fork of this process, which stays as it was."""
+    context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe(duplex=False)
+    copy = context.Process(target=lambda: sender.send(call()))
+    copy.start()
+    sender.close()
+    result = receiver.recv()
+    copy.join()
+    return result
 
 
 def time_command(*words: object) -> Timing:
