@@ -14,7 +14,7 @@ from small_models import random_model, whole_inputs
 CORES = {
     "map": (
         dict(vsa="map", inputs=whole_inputs(19, 200), dim=11, levels=1024, prototypes=13, bits=4),
-        Folding(64, 2, rows=6, dims=2, prototypes=9, rivals=3, dsp_rows=2, centred=True, cascade=1),
+        Folding(64, 2, 6, 2, prototypes=9, rivals=3, dsp_rows=2, centred=True, cascade=1, gather=2),
     ),
     "bsc": (
         dict(vsa="bsc", inputs=whole_inputs(37, 13, bits=4), dim=7, levels=5, prototypes=7),

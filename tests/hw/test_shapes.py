@@ -38,6 +38,10 @@ CORES = {
         dict(inputs=whole_inputs(150, 1, bits=1), dim=12, levels=256, prototypes=9, bits=4),
         Folding(64, 64, 15, 5, 9, 3, centred=True, lookup=5),
     ),
+    "a memory with more lanes than the front": (
+        dict(inputs=whole_inputs(8, 255), dim=14, levels=1024, prototypes=6, bits=4),
+        Folding(64, 4, 5, 1, 2, 1, 3, centred=True, gather=4),
+    ),
     "majority bit": (
         dict(vsa="bsc", inputs=whole_inputs(9, 3, bits=2), dim=45, levels=2, prototypes=6),
         Folding(64, 4, 16, 4, 6, 3, lookup=3),

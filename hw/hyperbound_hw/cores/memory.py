@@ -1,7 +1,5 @@
 """The associative memory: a query to one score for each prototype."""
 
-from dataclasses import astuple
-
 from hyperbound.core import widths
 from hyperbound.core.design import Design
 
@@ -14,9 +12,10 @@ def memory_tiling(design: Design) -> Tiling:
     shape, folding = design.shape, design.folding
     scores = shape.prototypes, folding.rivals, widths.score_bits(design)
     if shape.vsa == "map":
-        return Tiling(Multipliers(*astuple(widths.memory_products(design))), shape.dim, *scores)
-    cell = Matches(folding.dims * shape.width, folding.prototypes)
-    return Tiling(cell, widths.dim_beats(design), *scores)
+        cell = Multipliers(**vars(widths.memory_products(design)))
+        return Tiling(cell, shape.dim, *scores, gather=folding.gather)
+    matches = Matches(folding.dims * shape.width, folding.prototypes)
+    return Tiling(matches, widths.dim_beats(design), *scores)
 
 
 class AssociativeMemory(MatVec):

@@ -26,10 +26,15 @@ class Tiling:
     out_lanes: int  # divides the cell's rows
     out_bits: int
     biased: bool = True
+    gather: int = 1  # this many beats of a matrix-vector unit's input make one of the cell's
 
     @property
     def beats(self) -> int:
         return ceil_div(self.inputs, self.cell.lanes)
+
+    @property
+    def in_beats(self) -> int:
+        return ceil_div(self.inputs * self.gather, self.cell.lanes)
 
     @property
     def passes(self) -> int:
@@ -51,12 +56,14 @@ class Tiling:
     @property
     def cycles(self) -> int:
         """A pass takes as long as the slower of summing it and sending it."""
-        return (self.passes - 1) * max(self.beats, self.drain) + max(self.beats, self.last_drain)
+        passes = (self.passes - 1) * max(self.beats, self.drain) + max(self.beats, self.last_drain)
+        return max(passes, self.in_beats)
 
     @property
     def stages(self) -> int:
         """From a pass's last input beat to its first output beat."""
-        return 2 * (self.passes > 1) + READ_STAGES + self.cell.stages + 2 + self.biased
+        before = (self.gather > 1) + 2 * (self.passes > 1)
+        return before + READ_STAGES + self.cell.stages + 2 + self.biased
 
     @property
     def latency(self) -> int:

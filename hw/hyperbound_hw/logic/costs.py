@@ -180,6 +180,8 @@ def matvec(tiling: Tiling) -> Cost:
             cost += _products(cell)
         else:
             cost += Cost(lut=cell.input_bits - 1, ff=_part_bits(cell) - 1) * (lanes * rows)
+    if tiling.gather > 1:
+        cost += Cost(lut=12 + 2 * tiling.gather, ff=10 + cell.input_bits * lanes)
     if tiling.passes > 1:
         cost += ram(cell.input_bits * lanes, replay_depth(tiling.beats)) + Cost(lut=35, ff=20)
     return cost + Cost(lut=45, ff=30 + 2 * cell.stages)

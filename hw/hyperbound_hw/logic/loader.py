@@ -1,12 +1,12 @@
 """The tables and registers that hold the model: filled from the stream, or fixed as ROM."""
 
+import zlib
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from amaranth import Cat, Elaboratable, Module, Shape, Signal, Value
 from amaranth.lib import data, stream, wiring
-from amaranth.lib.crc.catalog import CRC32_ISO_HDLC
 from amaranth.lib.wiring import In, Out
 
 from hyperbound.core.blocks import ID_BITS, WORD_BITS, entries, table_id
@@ -18,6 +18,18 @@ from .ram import Ram
 def beat(bits: int) -> data.StructLayout:
     """One transfer of the input stream. `whole` is low if any of its bytes is missing."""
     return data.StructLayout({"data": bits, "last": 1, "whole": 1})
+
+
+def _crc_after(m: Module, crc: Value, word: Value) -> Value:
+    """`zlib.crc32(word, crc)`. It is affine in their XOR, and smallest if that comes first."""
+    mixed = Signal(WORD_BITS)
+    m.d.comb += mixed.eq(crc ^ word)
+    zero = zlib.crc32(bytes(4))
+    columns = [zlib.crc32((1 << bit).to_bytes(4, "little")) ^ zero for bit in range(WORD_BITS)]
+    rows = (
+        [x for x, c in zip(mixed, columns, strict=True) if c >> n & 1] for n in range(WORD_BITS)
+    )
+    return Cat(Cat(row).xor() for row in rows) ^ zero
 
 
 class Table:
@@ -110,9 +122,10 @@ class StreamLoader(wiring.Component, Loader):
     def elaborate(self, platform: Any) -> Module:
         m = super().elaborate(platform)
         word, valid, final = self._words(m)
-        m.submodules.crc = crc = CRC32_ISO_HDLC(data_width=WORD_BITS).create()
-        m.d.comb += [crc.data.eq(word), crc.valid.eq(valid & ~self.start), crc.start.eq(self.start)]
-        m.d.comb += self.checksum.eq(crc.crc)
+        with m.If(self.start):
+            m.d.sync += self.checksum.eq(0)
+        with m.Elif(valid):
+            m.d.sync += self.checksum.eq(_crc_after(m, self.checksum, word))
 
         targets = [table.write_port.data for _, table in self._tables]
         targets += [register for _, register in self._registers]

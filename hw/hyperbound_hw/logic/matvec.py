@@ -12,15 +12,15 @@ from .compressor import Addend
 from .loader import Loader
 from .lookups import Lookups
 from .pipeline import Pipeline, counter, link, stage_ports
-from .replay import Replay
+from .replay import Gather, Replay
 
 
 class MatVec(wiring.Component):
     """y = W x + b, `cell.rows` rows at a time, with W in the tables `name.<lane>` and b in
     `name.bias`.
 
-    Ports: `i` takes x as `beats` beats of `cell.lanes` values. `o` gives y as `out_beats` beats
-    of `out_lanes` signed values.
+    Ports: `i` takes x as `in_beats` beats of `cell.lanes / gather` values. `o` gives y as
+    `out_beats` beats of `out_lanes` signed values.
     Latency: `tiling.latency`. Throughput: a vector every `tiling.cycles`.
     """
 
@@ -32,7 +32,7 @@ class MatVec(wiring.Component):
             self._weights = cell.new_tables(loader, name, depth)
         else:
             self._weights = [loader.table(f"{name}.{n}", tile, depth) for n in range(cell.lanes)]
-        inputs = data.ArrayLayout(cell.input_bits, cell.lanes)
+        inputs = data.ArrayLayout(cell.input_bits, cell.lanes // tiling.gather)
         outputs, self._bias = tiling.out_layout, None
         if tiling.biased:
             self._bias = loader.table(f"{name}.bias", outputs, tiling.out_beats)
@@ -41,11 +41,15 @@ class MatVec(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         tiling, cell, source = self._tiling, self._tiling.cell, self.i
+        beat = data.ArrayLayout(cell.input_bits, cell.lanes)
+        if tiling.gather > 1:
+            bits = beat.size // tiling.gather
+            m.submodules.gather = gather = Gather(bits, tiling.in_beats, tiling.gather)
+            link(m, source, gather.i)
+            source = gather.o
         if tiling.passes > 1:
-            m.submodules.replay = replay = Replay(
-                source.payload.shape(), tiling.beats, tiling.passes
-            )
-            link(m, self.i, replay.i)
+            m.submodules.replay = replay = Replay(beat, tiling.beats, tiling.passes)
+            link(m, source, replay.i)
             source = replay.o
 
         totals = Accumulator(m, tiling, self._bias, stalls=not tiling.has_slack)
@@ -53,7 +57,7 @@ class MatVec(wiring.Component):
         _, last = counter(m, tiling.beats, take)
         m.d.comb += source.ready.eq(~(last & totals.owing) if tiling.has_slack else pipe.advance)
         address, _ = counter(m, tiling.passes * tiling.beats, take)
-        sums = self._sums(pipe, source.payload, address)
+        sums = self._sums(pipe, beat(source.payload), address)
         totals.add(sums, take, last, READ_STAGES + cell.stages)
         link(m, totals.o, self.o)
         return m

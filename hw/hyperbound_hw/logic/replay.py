@@ -1,8 +1,8 @@
-"""Repeats each vector, for a unit that needs several passes over it."""
+"""Brings vectors into the form that a unit works on: in wider beats, and several times over."""
 
 from typing import Any
 
-from amaranth import Cat, Module, Signal
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 
 from .pipeline import Pipeline, counter, stage_ports, tree_stages
@@ -52,5 +52,32 @@ class Replay(wiring.Component):
             reader.en.eq(pipe.advance),
             self.o.payload.eq(reader.data),
             self.o.valid.eq(pipe.flag(available)),
+        ]
+        return m
+
+
+class Gather(wiring.Component):
+    """Joins every `count` words of a run of `beats`. What a run's last word lacks is stale.
+
+    Ports: `i`, a stream of `bits`; `o`, of `count` times as many, with the first word lowest.
+    Latency: 1 cycle. Throughput: an input word a cycle.
+    """
+
+    def __init__(self, bits: int, beats: int, count: int) -> None:
+        self._bits, self._beats, self._count = bits, beats, count
+        super().__init__(stage_ports(bits, bits * count))
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        pipe, place = Pipeline.into(m, self.o), Signal(self._count, init=1)  # one-hot
+        take = self.i.valid & pipe.advance
+        _, last = counter(m, self._beats, take)
+        ends = last | place[-1]
+        with m.If(take):
+            m.d.sync += place.eq(Mux(ends, 1, place << 1))
+        m.d.comb += [
+            self.i.ready.eq(pipe.advance),
+            self.o.payload.eq(Cat(Pipeline(m, take & at).reg(self.i.payload) for at in place)),
+            self.o.valid.eq(pipe.flag(self.i.valid & ends)),
         ]
         return m

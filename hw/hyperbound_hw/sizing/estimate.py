@@ -16,7 +16,7 @@ from ..shells import uart
 from ..targets.placement import Cascades, merged
 from .lattice import on_lattice
 
-SHELL = Cost(lut=620, ff=380)
+SHELL = Cost(lut=500, ff=380)
 STANDALONE_SHELL = Cost(lut=100, ff=30)
 
 

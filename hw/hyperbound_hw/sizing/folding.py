@@ -24,10 +24,12 @@ _COMFORTABLE = {"lut": 0.55, "ff": 0.55, "bram36": 0.9, "dsp": 1.0}
 _FULL = {"lut": 0.9, "ff": 0.9, "bram36": 0.97, "dsp": 1.0}
 _DIMS = (1, 2, 4, 8, 16, 32, 64, 128, 256)
 _RIVALS = (1, 2, 3, 4, 5, 6, 7, 8, 12, 16, 24, 32)
+_GATHERED_LANES = (4, 8, 16)
+_LATENCY_POWER = 0.25  # half the latency is worth a fifth more area
 _NEAR_ENOUGH = 1.025  # a core this near the fastest is as good, if it is smaller
 _SHORTLIST = 6
 _SCARCE_DSPS, _SCARCE_DSP_LUTS = 8, 80  # the first few blocks of a small core, and each one's worth
-_BACK_FIELDS = ("prototypes", "rivals", "lut_memory", "lut_certifier", "ranged")
+_BACK_FIELDS = ("gather", "prototypes", "rivals", "lut_memory", "lut_certifier", "ranged")
 
 
 class _Option(NamedTuple):
@@ -44,6 +46,12 @@ def _backs(shape: Shape, base: Folding, thrifty: bool) -> Iterator[Folding]:
                     in_luts: dict[str, Any] = {"lut_memory": memory, "lut_certifier": certifier}
                     back = replace(base, prototypes=prototypes, rivals=rivals, **in_luts)
                     yield from certifier_core(shape).foldings(shape, back)
+
+
+def _gathered(shape: Shape, base: Folding) -> list[Folding]:
+    """A MAP memory with more lanes than the front has fewer rows to accumulate."""
+    counts = [lanes // base.dims for lanes in _GATHERED_LANES if lanes <= shape.dim]
+    return [replace(base, gather=n) for n in sorted({1, *counts}) if n == 1 or (n and base.centred)]
 
 
 def _area(use: Estimate | Cost, thrifty: bool) -> float:
@@ -69,14 +77,20 @@ class _Space:
     """
 
     def __init__(
-        self, shape: Shape, base: Folding, thrifty: bool, widths: tuple[int, ...] = _DIMS
+        self,
+        shape: Shape,
+        base: Folding,
+        thrifty: bool,
+        widths: tuple[int, ...],
+        gathers: bool = True,
     ) -> None:
         self._halves, self._thrifty = [], thrifty
         for dims in widths:
             if dims < 2 * shape.dim:
                 base = replace(base, rows=dims, dims=dims)
                 fronts = dict.fromkeys(front_core(shape).foldings(shape, base))
-                backs = _backs(shape, base, thrifty) if fronts else ()
+                bases = _gathered(shape, base) if gathers else [base]
+                backs = [f for b in bases for f in _backs(shape, b, thrifty)] if fronts else ()
                 self._halves.append(
                     (
                         [_Option(f, front_part(Design(shape, f))) for f in fronts],
@@ -89,7 +103,7 @@ class _Space:
         """Of the options that are fast enough, the best few in each thing that can run out."""
         options = [option for option in options if option.part.cycles <= cycles]
         orders: list[Callable[[Part], float]] = [
-            lambda part: part.cost.lut + 8 * part.cost.dsp + 20 * part.latency,
+            lambda part: part.cost.lut + 8 * part.cost.dsp + 5 * part.latency,
             lambda part: part.cost.lut + 20 * part.cost.dsp,
             lambda part: part.cost.lut + 1e4 * part.cost.dsp,
             lambda part: part.cost.lut + 1e3 * part.cost.bram36,
@@ -112,11 +126,11 @@ class _Space:
                     yield replace(front.folding, **chosen), combine(front.part, back.part)
 
     def best(self, cycles: int | None, room: Room) -> Folding | None:
-        """The one that fits with the least product of area and latency. A stream's latency is
+        """The one that fits with the least area, weighed with its latency. A stream's latency is
         the time that its window takes to arrive, so there too the area alone counts."""
         merits = {
             folding: _area(use, self._thrifty)
-            * (1 if folding.stride or self._thrifty else use.latency_cycles)
+            * (1 if folding.stride or self._thrifty else use.latency_cycles**_LATENCY_POWER)
             for folding, use in self.within(cycles or math.inf, room)
             if _is_within(use, room)
         }
@@ -228,5 +242,5 @@ def choose_folding(
 
 def fits(shape: Shape, board: Board, budget: Budget = NO_BUDGET) -> bool:
     """Whether `choose_folding` finds a core. This tries only the slow ones, so it is quick."""
-    space = _Space(shape, _base(shape, board, board.stream_bits, None), True, _DIMS[:1])
+    space = _Space(shape, _base(shape, board, board.stream_bits, None), True, _DIMS[:1], False)
     return space.best(None, _room(board, _FULL, budget)) is not None

@@ -91,6 +91,7 @@ class Folding:
     packed: bool = False  # the front's DSP blocks take centred codes, and as many rows as fit
     lookup: int = 0  # the front looks up the sums of this many codes at a time; 0 if it multiplies
     ranged: int = 0  # the in-range certifier takes this many features a cycle; a power of two
+    gather: int = 1  # a MAP memory takes this many beats of `dims` as one
 
     @property
     def factor_bits(self) -> int:
