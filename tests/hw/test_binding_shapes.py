@@ -47,6 +47,14 @@ NGRAMS = {
         dict(vsa="map", letters=2, length=200, n=1, dim=5, levels=512, prototypes=3),
         Folding(64, 1, 5, 1, 2, 1),
     ),
+    "masked MAP in one pass": (
+        dict(vsa="map", letters=5, length=135, n=3, dim=7, levels=512, prototypes=3, masked=True),
+        Folding(64, 8, 8, 2, 3, 1, centred=True),
+    ),
+    "masked passes from block RAM": (
+        dict(letters=40, length=127, n=4, dim=41, levels=2, prototypes=3, masked=True),
+        Folding(64, 2, 15, 3, 3, 1),
+    ),
     "windows wider than a beat": (
         dict(letters=5, length=128, n=5, dim=11, levels=2, prototypes=4),
         Folding(64, 2, 4, 2, 4, 2),
@@ -97,12 +105,15 @@ def test_an_ngram_core_equals_the_model_at_every_length(name, tmp_path):
     codes[-40:, 3:], codes[length] = 0, 255
     for model in models:
         compare(core, model, codes)
+        compare(core, model.in_norm("edits"), codes[::5])
     codes[:] = np.arange(length) < NOMINAL_TEXT
     assert_as_estimated(core, compare(core, model, codes))
 
 
-def test_a_text_past_the_limit_is_an_error_and_the_next_is_right(tmp_path):
+@pytest.mark.parametrize("masked", [False, True])
+def test_a_text_past_the_limit_is_an_error_and_the_next_is_right(masked, tmp_path):
     settings, folding = NGRAMS["windows wider than a beat"]
+    settings = settings | {"masked": masked}
     model, codes = ngram_model(0, **settings), np.full((1, 128), 2, dtype=np.uint8)
     core = make_core(model, folding, tmp_path)
     compare(core, model, codes)

@@ -35,17 +35,18 @@ class Votes:
     input_bits: int
     binding_stages: int  # from the vectors to the votes
     gated: bool = True  # whether a vote is still a function of two bits, and not from a register
+    each: int = 1  # votes from a lane; two make a ternary one
 
     @property
     def compressor(self) -> Compressor:
-        return Compressor.of_votes(self.lanes, self.gated)
+        return Compressor.of_votes(self.each * self.lanes, self.gated)
 
     @property
     def stages(self) -> int:
         return self.binding_stages + self.compressor.stages()
 
     def span(self, row: int) -> tuple[int, int]:
-        return 0, self.lanes
+        return 0, self.each * self.lanes
 
     def sums(
         self, pipe: Pipeline, inputs: Sequence[Vector], weights: list[list[Value]]
@@ -55,7 +56,7 @@ class Votes:
 
 
 def vote_tiling(cell: Votes, inputs: int, outputs: int, out_lanes: int) -> Tiling:
-    most = -(-inputs // cell.lanes) * cell.lanes
+    most = -(-inputs // cell.lanes) * cell.lanes * cell.each
     return Tiling(cell, inputs, outputs, out_lanes, most.bit_length() + 1, biased=False)
 
 
@@ -69,10 +70,13 @@ def count_votes(counts: Accumulator, votes: Sequence[Vector], valid: Value, last
 
 class Signs:
     """Counts of ones to sums of +-1: twice the count, plus the table `front.bias`, less a row's
-    number of votes if that varies. Takes SUM_STAGES."""
+    number of votes if that varies. A count of `halves` of votes is not doubled.
 
-    def __init__(self, design: Design, loader: Loader) -> None:
-        self._beats = widths.dim_beats(design)
+    Takes SUM_STAGES.
+    """
+
+    def __init__(self, design: Design, loader: Loader, halves: bool = False) -> None:
+        self._beats, self._halves = widths.dim_beats(design), halves
         self._bias = loader.table("front.bias", sums_layout(design), self._beats)
 
     def connect(
@@ -87,7 +91,7 @@ class Signs:
         if voters is not None:
             m.d.comb += voters.ready.eq(take & last)
         for lane, count in enumerate(counts.payload):
-            doubled = Cat(Const(0, 1), count[:-1])
+            doubled = count if self._halves else Cat(Const(0, 1), count[:-1])
             votes = pipe.reg(doubled if voters is None else doubled - voters.payload)
             m.d.comb += o.payload[lane].eq(pipe.reg(votes + bias[lane], len(bias[lane])))
 

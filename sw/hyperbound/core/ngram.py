@@ -18,10 +18,21 @@ def stored_symbol_bits(design: Design) -> int:
     )
 
 
+def _masked_blocks(front: NGram, design: Design) -> Blocks:
+    """For each place, a table by pass and code: the negative dimensions, then those that vote."""
+    codes, rows = design.shape.front["codes"], design.folding.rows
+    for place, signs in enumerate(front.signs):
+        tiles = padded(signs, codes, rows).reshape(codes, -1, rows).transpose(1, 0, 2)
+        bits = np.concatenate([tiles < 0, tiles != 0], axis=2)
+        yield block(f"symbols.{place}", bits.reshape(-1, 2 * rows))
+
+
 def blocks(model: Model, design: Design) -> Blocks:
     front = model.front
     assert isinstance(front, NGram)
-    if stored_symbol_bits(design):
+    if front.mask is not None:
+        yield from _masked_blocks(front, design)
+    elif stored_symbol_bits(design):
         bits = padded(kernels.unpack(front.symbols, front.dim), design.shape.front["codes"])
         starts = np.arange(0, front.dim, design.folding.rows) - (front.n - 1)
         dims = (starts[:, None] + np.arange(stored_symbol_bits(design))) % front.dim

@@ -81,7 +81,14 @@ def test_the_sums_in_training_are_those_of_the_finished_front():
     texts, labels = languages(0, rows=9)
     text_task = Task.of([*texts, "", "ab"], [*labels, 0, 1], Text.fit(texts), settings)
     ngram = NGramBinder(text_task, NGram.seeded(9, 50, n=4))
-    for binder, codes in ((record, task.codes), (ngram, text_task.codes)):
+    masked = NGramBinder(
+        text_task, NGram.masked(np.random.default_rng(0).integers(-1, 2, (3, 10, 50)))
+    )
+    for binder, codes in (
+        (record, task.codes),
+        (ngram, text_task.codes),
+        (masked, text_task.codes),
+    ):
         sums = binder.eval()(torch.from_numpy(codes)).value.detach().numpy()
         assert np.abs(sums - 0.499 - binder.front().sums(codes)).max() < 0.502
 

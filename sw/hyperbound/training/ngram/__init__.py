@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ...base import limits
 from ...core.design import Shape
-from ...fronts.ngram import NGram
-from ...inputs.text import Text
+from ...fronts.ngram import NGram, has_table
+from ...inputs.text import Text, text_lengths
 from ...model import Model
 from ..classic import bundle
 from ..defaults import fitting_quantizer, prepared
@@ -16,9 +17,14 @@ from ..settings import Settings
 from ..task import Task
 
 _PRIVATE_USE = 0xF0000
-_BATCH = 256
-_BATCH_BITS = 2**27  # of a batch's bound n-grams, which take four bytes each in training
+_BATCH = 128
+_BATCH_SYMBOLS = 2**16
+_EPOCHS = 16
 _FEWEST_STEPS = 600
+_VOTES = 2**35  # symbols times dimensions in a run, unless it has the fewest steps
+_SYMBOLS_FOR_AN_EDIT = 50  # a text of this many symbols is worth a radius of 1
+_DENSITY = 0.4  # of the signs that training starts from
+_HEEDED = 3  # places that a sum starts from; a product of more would seldom be other than 0
 TAKES_START = True
 
 
@@ -34,28 +40,59 @@ def fit_inputs(x: Any, settings: Settings, like: Shape | None = None) -> Text:
 
 
 def train(task: Task) -> Model:
-    rows = "learned" if (task.settings.eps or 0) >= 1 else "random"
-    learned = task.settings.method == "certified" and (task.settings.rows or rows) == "learned"
+    settings, inputs, classes = task.settings, task.inputs, len(task.classes)
     if isinstance(task.start, NGram):
         task = task.filled(ngram=task.start.n)
-    task = prepared(task, NGram, dim=512 if learned else 2048, rows=rows, ngram=3, prototypes=1)
-    return choose(task, _run)
+    if settings.method != "certified":
+        return choose(prepared(task, NGram, dim=2048, ngram=3), _run)
+
+    # So few levels would clip a MAP model's sums, which costs it the pair constants.
+    task = task.filled(vsa="bsc" if (settings.levels or np.inf) <= limits.BSC_LEVELS else "map")
+    is_map, count = task.settings.vsa == "map", classes * (settings.prototypes or 1)
+    typical = float(np.median(text_lengths(task.sample(1024).codes)))
+    eps = max(round(typical / _SYMBOLS_FOR_AN_EDIT), 1) if is_map else 1
+    learned = 128 * min(classes // 64 + 1, 4) if is_map else 512
+    dim = settings.dim or (2048 if settings.rows == "random" else learned)
+    # The pair constants are far smaller where the n-grams can be listed.
+    listed = [n for n in (3, 2) if is_map and has_table(inputs.top, n, dim, count)]
+    n = max(listed, default=3)
+    task = task.filled(eps=eps, device="cpu")  # the windows are summed there in any case
+    return choose(prepared(task, NGram, dim=dim, rows="learned", ngram=n, prototypes=1), _run)
+
+
+def _first_front(task: Task) -> NGram:
+    settings, inputs, rng = task.settings, task.inputs, task.rng()
+    n, dim = settings.ngram, settings.dim
+    assert n and dim
+    if task.start is not None:
+        assert isinstance(task.start, NGram)
+        return task.start
+    if settings.rows == "random" or (task.like and not task.like.front.get("masked")):
+        return NGram.seeded(inputs.top, dim, n=n, length=inputs.features, seed=settings.seed)
+    limits.check("the number of signs of the symbols", n * (inputs.top + 1) * dim, 1, 2**26)
+    shares = _DENSITY / 2, 1 - _DENSITY, _DENSITY / 2
+    signs = rng.choice(np.int8([-1, 0, 1]), (n, inputs.top + 1, dim), p=shares)
+    first = rng.integers(max(n - _HEEDED, 0) + 1, size=dim)
+    place = np.arange(n)[:, None, None] - first
+    signs = np.where((place >= 0) & (place < _HEEDED), signs, 1)
+    return NGram.masked(signs, length=inputs.features)
 
 
 def _run(task: Task, held_out: Task | None) -> Model:
-    settings, inputs = task.settings, task.inputs
-    assert settings.dim and settings.ngram
-    front = task.start or NGram.seeded(
-        inputs.top, settings.dim, n=settings.ngram, length=inputs.features, seed=settings.seed
-    )
-    assert isinstance(front, NGram) and isinstance(inputs, Text)
-    front = replace(front, padded=inputs.padding is not None)
-    if settings.method != "certified":
+    assert isinstance(task.inputs, Text)
+    front = replace(_first_front(task), padded=task.inputs.padding is not None)
+    if task.settings.method != "certified":
         return bundle(task, front, fitting_quantizer(task, front))
-    from ..intervals import descend
+    from ..loop import fit
     from .binder import NGramBinder
+    from .learner import RadiusLearner
 
     symbols = front.lengths(task.sample(1024).codes).mean() + 1
-    batch = min(max(int(_BATCH_BITS / (symbols * settings.dim)), 4), _BATCH)
-    task = task.filled(epochs=max(5, _FEWEST_STEPS // max(len(task) // batch, 1)))
-    return descend(task, NGramBinder(task, front), batch)
+    batch = min(max(int(_BATCH_SYMBOLS / symbols), 16), _BATCH)
+    steps = max(len(task) // batch, 1)  # of an epoch
+    most = int(_VOTES / (len(task) * symbols * front.dim * front.n))
+    task = task.filled(epochs=max(min(_EPOCHS, most), _FEWEST_STEPS // steps, 1))
+    epochs = task.settings.epochs or 1
+    learner = RadiusLearner(task, NGramBinder(task, front), epochs * steps)
+    fit(learner, task, epochs=epochs, batch=batch)
+    return learner.model()

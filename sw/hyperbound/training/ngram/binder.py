@@ -6,66 +6,56 @@ from dataclasses import replace
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding
 
 from ... import kernels
 from ...fronts.ngram import NGram
 from ..loop import Group
 from ..relaxed import RATE, Sums, latent
-from ..rounding import bipolar
+from ..rounding import bipolar, rounded
 from ..task import Task
+from .sums import window_sums
+
+_MASKED_RATE = 0.06
+_SPREAD = 0.45  # of a latent sign about the whole number that it starts from
 
 
 class NGramBinder(nn.Module):
-    """Binds each distinct n-gram of a batch once, and multiplies by the texts' counts of them."""
-
     replayable = False
 
     def __init__(self, task: Task, front: NGram) -> None:
         super().__init__()
-        self.start, self.settings = front, task.settings
-        self.budget = math.floor(task.settings.eps or 0)
-        bits = kernels.unpack(front.symbols, front.dim)
-        self.latent = latent(bits, task.settings.rows == "learned")
+        self.start, self.is_masked = front, front.mask is not None
+        self.budget, learned = math.floor(task.settings.eps or 0), task.settings.rows == "learned"
+        if self.is_masked:
+            signs = front.signs + task.rng().uniform(-_SPREAD, _SPREAD, front.signs.shape)
+            self.latent = nn.Parameter(torch.from_numpy(signs).float().clamp(-1, 1), learned)
+        else:
+            self.latent = latent(kernels.unpack(front.symbols, front.dim), learned)
 
     def groups(self) -> list[Group]:
-        return [Group([self.latent], RATE, 0.97, 1.0)] * self.latent.requires_grad
+        rate = _MASKED_RATE if self.is_masked else RATE
+        return [Group([self.latent], rate, 0.9, 1.0)] * self.latent.requires_grad
 
-    def _bound(self, texts: np.ndarray, sizes: np.ndarray) -> tuple[Tensor, Tensor]:
-        """The distinct n-grams' vectors, and how often each text has each."""
-        n, device = self.start.n, self.latent.device
-        rows, places = np.nonzero(np.arange(sizes.max(initial=0)) < sizes[:, None])
-        windows = texts[rows[:, None], places[:, None] + np.arange(n)]
-        grams, which = np.unique(windows.view(f"V{n}"), return_inverse=True)
-        counts = np.bincount(rows * len(grams) + which.ravel(), minlength=len(texts) * len(grams))
-        codes = torch.from_numpy(grams.view(np.uint8).reshape(-1, n)).long().to(device)
-        # With a set bit as +1, XOR is minus the product of the negated vectors.
-        negated = -bipolar(self.latent)
-        vectors = embedding(codes[:, -1], -negated)
-        for turns in range(1, n):
-            vectors = vectors * embedding(codes[:, -1 - turns], negated.roll(turns, dims=1))
-        return vectors, torch.from_numpy(counts.reshape(len(texts), len(grams))).float().to(device)
+    def signs(self) -> Tensor:
+        """`NGram.signs`, as they now stand."""
+        if self.is_masked:
+            return rounded(self.latent)
+        vectors, n = bipolar(self.latent), self.start.n
+        first, *rest = (vectors.roll(n - 1 - place, dims=1) for place in range(n))
+        return torch.stack([first, *(-each for each in rest)])
 
     def forward(self, codes: Tensor) -> Sums:
-        start, texts, vectors = self.start, codes.cpu().numpy(), None
-        sizes = (start.lengths(texts) - start.n + 1).clip(0)
-        if self.latent.requires_grad or (self.settings.eps and self.settings.vsa == "map"):
-            vectors, counts = self._bound(texts, sizes)
-            value = counts @ vectors + torch.tensor(start.bias, device=codes.device)
-        else:
-            value = torch.from_numpy(start.sums(texts)).to(codes.device).float()
+        start, texts, signs = self.start, codes.cpu().numpy(), self.signs()
+        value = window_sums(signs, texts, start.lengths(texts)) + signs.new_tensor(start.bias)
         changes = value.new_full((len(codes), 1), self.budget)
         deviation = value.detach().abs().mean(dim=1, keepdim=True) + 1
-        return Sums(value, deviation, changes, value, 2 * start.n * changes, vectors)
-
-    def gains(self, units: Tensor, prototypes: Tensor) -> Tensor:
-        """For each prototype, terms whose largest difference is about a pair's constant."""
-        return (
-            2 * self.start.n * prototypes @ torch.cat([units, units.new_zeros(1, self.start.dim)]).T
-        )
+        return Sums(value, deviation, changes, value, 2 * start.n * changes, signs)
 
     def front(self) -> NGram:
+        start, values = self.start, self.latent.detach().numpy()
         if not self.latent.requires_grad:
-            return self.start
-        symbols = kernels.pack(self.latent.detach().numpy() >= 0)
-        return replace(self.start, symbols=symbols, seed=None)
+            return start
+        if not self.is_masked:
+            return replace(start, symbols=kernels.pack(values >= 0), seed=None)
+        learned = NGram.masked(np.rint(values), length=start.length)
+        return replace(learned, bias=start.bias, padded=start.padded)
