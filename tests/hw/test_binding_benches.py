@@ -25,15 +25,6 @@ def test_a_record_core():
     assert_benches_pass(models, Folding(64, 4, rows=12, dims=4, prototypes=4, rivals=2), codes)
 
 
-def test_an_ngram_core_that_regenerates_its_vectors():
-    settings = dict(letters=4, length=61, n=3, dim=75, levels=2, prototypes=3, seeded=True)
-    models = [ngram_model(seed, **settings) for seed in (0, 1)]
-    codes = random_texts(np.random.default_rng(0), models[0].inputs, 16)
-    codes[0], codes[2], codes[3, 2:], codes[4, 8:] = 255, 0, 0, 0
-    folding = Folding(64, 4, rows=32, dims=8, prototypes=3, rivals=1, regenerate=True)
-    assert_benches_pass(models, folding, codes)
-
-
 def test_a_masked_ngram_core():
     settings = dict(letters=4, length=61, n=3, dim=11, levels=128, prototypes=3, masked=True)
     models = [ngram_model(0, "map", **settings), ngram_model(1, "map", **settings).in_norm("edits")]

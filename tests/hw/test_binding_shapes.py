@@ -47,6 +47,10 @@ NGRAMS = {
         dict(vsa="map", letters=2, length=200, n=1, dim=5, levels=512, prototypes=3),
         Folding(64, 1, 5, 1, 2, 1),
     ),
+    "regenerated vectors": (
+        dict(letters=4, length=127, n=3, dim=75, levels=2, prototypes=3, seeded=True),
+        Folding(64, 4, rows=32, dims=8, prototypes=3, rivals=1, regenerate=True),
+    ),
     "masked MAP in one pass": (
         dict(vsa="map", letters=5, length=135, n=3, dim=7, levels=512, prototypes=3, masked=True),
         Folding(64, 8, 8, 2, 3, 1, centred=True),
