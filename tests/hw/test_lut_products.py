@@ -59,7 +59,7 @@ def test_packed_rows_stay_apart_at_both_ends_of_their_fields(bits, lanes, shared
     assert cell.rows_per_dsp == shared
     inputs, tiles = [Signal(bits) for _ in range(lanes)], [Signal(2 * shared) for _ in range(lanes)]
     weights = [[tile.word_select(row, 2) for tile in tiles] for row in range(shared)]
-    sums = cell.sums(Pipeline(m, Const(1)), inputs, weights)
+    sums = cell.sums(Pipeline(m, Const(1)), [cell.centred(x) for x in inputs], weights)
     cases, expected = [], {}
     for signs in itertools.product((-1, 0, 1), repeat=shared):
         rows = np.array(signs)[:, None].repeat(lanes, 1)

@@ -94,6 +94,10 @@ class Multipliers(Products):
         after = 1 + self.pre_adds if self.dsp_rows else tree_stages(self.digits)
         return self.lanes + len(self.cuts) + after
 
+    def centred(self, x: Value) -> Value:
+        """The bits of x - `centre`, or back. It comes before the registers that DSP blocks take."""
+        return Cat(x[:-1], ~x[-1]) if self.packed else x
+
     def span(self, row: int) -> tuple[int, int]:
         if row < self.dsp_rows:
             return self.dsp_span
@@ -103,9 +107,10 @@ class Multipliers(Products):
         return -reach, reach
 
     def sums(self, pipe: Pipeline, inputs: list[Value], weights: list[list[Value]]) -> list[Value]:
-        inputs = [x.as_signed() if self.signed else x for x in inputs]
-        factors = [(x ^ self.centre).as_signed() if self.packed else x for x in inputs]
-        factors = [pipe.delay(x, self.pre_adds) for x in factors]
+        """The inputs must be `centred`."""
+        inputs = [x.as_signed() if self.signed or self.packed else x for x in inputs]
+        factors = [pipe.delay(x, self.pre_adds) for x in inputs]
+        inputs = [self.centred(x) for x in inputs]
         sums, in_dsps = [], weights[: self.dsp_rows]
         for first in range(0, self.dsp_rows, self.rows_per_dsp):
             sums += self._multiply(pipe, factors, in_dsps[first : first + self.rows_per_dsp])
@@ -143,7 +148,7 @@ class Multipliers(Products):
         field, width = self.field_bits, self.field_bits * len(rows)
         # Starting each field at -least keeps it from borrowing from the next.
         start, less = (Const(-self.dsp_span[0] - n, field) for n in range(2))
-        starts = [Mux(pipe.reg(row[0][-1]), less, start) if self.packed else start for row in rows]
+        starts = [pipe.reg(Mux(row[0][-1], less, start)) if self.packed else start for row in rows]
         total = Cat(*starts, Const(0, 1)).as_signed()
         for lane, (x, *weights) in enumerate(zip(inputs, *rows, strict=True)):
             product = pipe.reg(self._joined(pipe, *weights) * x, attrs={"use_dsp": "yes"})

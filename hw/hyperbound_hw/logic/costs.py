@@ -95,7 +95,7 @@ def table(width: int, depth: int) -> Cost:
 
 def fetched(width: int, depth: int) -> Cost:
     """A table with `Table.fetch`."""
-    return table(width, depth) + Cost(ff=width if in_block_ram(width, depth) else 5)
+    return table(width, depth) + Cost(ff=width if depth > SHALLOW else tree_stages(depth))
 
 
 def compressor(counts: Compressor, whole: bool = False) -> Cost:

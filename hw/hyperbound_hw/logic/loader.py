@@ -11,7 +11,7 @@ from amaranth.lib.wiring import In, Out
 
 from hyperbound.core.blocks import ID_BITS, WORD_BITS, entries, table_id
 
-from .pipeline import Pipeline, select
+from .pipeline import SHALLOW, Pipeline, select
 from .ram import Ram
 
 
@@ -47,8 +47,8 @@ class Table:
 
     def fetch(self, pipe: Pipeline, address: Value) -> Any:
         """The entry at `address`, from a register, two stages later. A block RAM needs the second
-        stage behind it; before any other memory it takes fewer flip-flops."""
-        if self.memory.in_blocks:
+        stage behind it; before a shallow memory it takes fewer flip-flops."""
+        if self.memory.depth > SHALLOW:
             return pipe.reg(self.read(pipe, address))
         return self.read(pipe, pipe.reg(address))
 

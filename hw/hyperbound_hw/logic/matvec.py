@@ -68,9 +68,12 @@ class MatVec(wiring.Component):
             return cell.sums(pipe, cell.entries(pipe, self._weights, beat, address), [])
         inputs, tiles, lag = [], [], 0
         for lane, table in enumerate(self._weights):
-            if isinstance(cell, Multipliers) and lane in cell.cuts:
-                address, lag = pipe.reg(address), lag + 1
-            inputs.append(pipe.delay(beat[lane], lane + lag + READ_STAGES))
+            value = beat[lane]
+            if isinstance(cell, Multipliers):
+                value = cell.centred(value)
+                if lane in cell.cuts:
+                    address, lag = pipe.reg(address), lag + 1
+            inputs.append(pipe.delay(value, lane + lag + READ_STAGES))
             tiles.append(table.fetch(pipe, address))
             address = pipe.reg(address)
         weights = [[tile[row] for tile in tiles] for row in range(cell.rows)]

@@ -62,9 +62,8 @@ class Ram(Elaboratable):
         # As plain bits: a layout would put a wire for each of its fields in the Verilog.
         width, self.depth = Shape.cast(shape).width, max(depth, 2)
         depths = bank_depths(width, self.depth)
-        self.in_blocks = in_block_ram(width, depth)
         self._one_port = in_turn and contents is None and has_one_port(width, depth)
-        style = "block" if self.in_blocks else "distributed"
+        style = "block" if in_block_ram(width, depth) else "distributed"
         attrs = {"ram_style": style}
         if contents is not None:  # a small ROM is plain logic
             attrs = {"rom_style": style} if style == "block" else {}
