@@ -9,7 +9,9 @@ from hyperbound.core.results import unpack_results
 from hyperbound.driver.accelerator import Accelerator
 from hyperbound.driver.engines import Core
 from hyperbound_hw.cores.ngram import NOMINAL_TEXT
-from hyperbound_hw.sizing.estimate import estimate
+from hyperbound_hw.sizing.estimate import back_part, estimate, front_part
+from hyperbound_hw.sizing.folding import choose_folding
+from hyperbound_hw.targets.boards import load_board
 from hyperbound_hw.verilog import to_verilog
 from hyperbound_sim.verilated import VerilatedTransport
 from small_binders import ngram_model, random_texts, record_model
@@ -112,6 +114,17 @@ def test_an_ngram_core_equals_the_model_at_every_length(name, tmp_path):
         compare(core, model.in_norm("edits"), codes[::5])
     codes[:] = np.arange(length) < NOMINAL_TEXT
     assert_as_estimated(core, compare(core, model, codes))
+    codes[:, 1:] = 0
+    floor = max(front_part(core.design).floor, back_part(core.design).cycles)
+    assert compare(core, model, codes).cycles_per_sample == pytest.approx(floor, rel=0.02)
+
+
+def test_the_default_ngram_core_takes_a_beat_a_cycle_and_few_for_a_short_text():
+    sizes = {"ngram": 3, "codes": 32, "seeded": 0, "masked": 1}
+    shape = Shape("ngram", "map", "pairs", 4095, 8, 128, 8192, False, 21, 4, sizes)
+    design = Design(shape, choose_folding(shape, load_board("pynq-z2")))
+    assert estimate(design).cycles_per_sample == 16
+    assert max(front_part(design).floor, back_part(design).cycles) <= 8
 
 
 @pytest.mark.parametrize("masked", [False, True])

@@ -25,6 +25,7 @@ class Part:
     cycles: int
     latency: int
     cost: Cost
+    floor: int = 0  # of a front whose rows vary in length: the cycles of the shortest
 
 
 @dataclass(frozen=True)

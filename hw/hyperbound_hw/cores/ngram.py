@@ -21,6 +21,7 @@ from .windows import windows_of
 
 NOMINAL_TEXT = 127  # cycles are given for a text of this many symbols: 128 with its END
 TEXTS_IN_FLIGHT = 32  # more than the stages from a text's last piece to its last sums
+_BEATS_KEPT = 2
 
 
 def ngram_tiling(design: Design, length: int) -> Tiling:
@@ -33,7 +34,8 @@ class NGramFront(wiring.Component):
     """Counts the votes of `folding.features` windows in `folding.rows` dimensions each cycle.
 
     Ports: `front_ports`.
-    Latency: 1 + SUM_STAGES more than `ngram_tiling`'s. Throughput: that tiling's.
+    Latency: 2 + SUM_STAGES more than `ngram_tiling`'s. Throughput: that tiling's, so a short text
+    takes as long as its sums take to leave.
     """
 
     def __init__(self, design: Design, loader: Loader) -> None:
@@ -46,7 +48,7 @@ class NGramFront(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         design, tiling, unpack = self._design, self._tiling, self._unpack
-        m.submodules.unpack, counts = unpack, Accumulator(m, tiling)
+        m.submodules.unpack, counts = unpack, Accumulator(m, tiling, ragged=True)
         link(m, self.i, unpack.i)
         link(m, unpack.tags, self.tags)
         source = unpack.o
@@ -61,7 +63,10 @@ class NGramFront(wiring.Component):
         votes, voting = self._windows.votes(pipe, source, part)
         voters = self._count_voters(pipe, voting, source.valid & (part == 0), last)
         tally.count_votes(counts, votes, source.valid, last)
-        self._signs.connect(m, counts.o, self.o, voters)
+        # The queue keeps the memory's `ready` out of the enable of every count.
+        keep, kept = queue(m, tiling.out_layout, _BEATS_KEPT)
+        link(m, counts.o, keep)
+        self._signs.connect(m, kept, self.o, voters)
         return m
 
     def _count_voters(self, pipe: Pipeline, voting: Value, valid: Value, last: Value) -> Any:
@@ -82,14 +87,14 @@ def _cost(design: Design) -> Cost:
     cost = tally.counting_cost(tiling) + costs.replay(tiling) + tally.signs_cost(design)
     cost += Cost(lut=90 + 25 * lanes, ff=60 + symbol_bits(design) * lanes)
     cost += costs.fifo(tiling.out_bits, TEXTS_IN_FLIGHT) + Cost(lut=12) * design.folding.dims
+    cost += costs.fifo(tiling.out_bits * tiling.out_lanes, _BEATS_KEPT)
     return cost + windows_of(design).cost(tiling)
 
 
 def _part(design: Design) -> Part:
     tiling = ngram_tiling(design, min(NOMINAL_TEXT, design.shape.features))
-    # A pass's length is not known ahead, so its sums leave with a cycle between passes.
-    cycles = max(tiling.cycles, tiling.out_beats + tiling.passes)
-    return Part(cycles, tiling.beats + tiling.latency + tally.SUM_STAGES, _cost(design))
+    latency = tiling.beats + tiling.latency + 1 + tally.SUM_STAGES
+    return Part(tiling.cycles, latency, _cost(design), floor=tiling.out_beats)
 
 
 CORE = FrontCore(NGramFront, _part, tally.vote_foldings)

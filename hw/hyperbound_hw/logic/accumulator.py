@@ -90,21 +90,28 @@ class Accumulator:
 
     With `stalls` off, `pipe` never holds, which spares its registers an enable that would reach
     across the chip. The caller must then keep a pass's last beat back while `owing`.
+    Set `ragged` if a pass may have fewer beats than the tiling's.
 
     Latency: 2 cycles from a pass's last sums to its first totals, or 3 with a table of biases.
     """
 
     def __init__(
-        self, m: Module, tiling: Tiling, bias: Table | None = None, stalls: bool = True
+        self,
+        m: Module,
+        tiling: Tiling,
+        bias: Table | None = None,
+        stalls: bool = True,
+        ragged: bool = False,
     ) -> None:
         self.tiling, self._bias, self._stalls = tiling, bias, stalls
+        self._has_spare_cycles = tiling.drain < tiling.beats and not ragged
         self.o = stream.Signature(tiling.out_layout).create()
         self._done, self._room, self.owing = Signal(), Signal(), Signal()
         self.pipe = Pipeline(m, ~self._done | self._room)
 
     def add(self, sums: Sequence[Value | Addend], valid: Value, last: Value, stages: int) -> None:
         """`valid` and `last`, which ends a pass, come `stages` before the sums."""
-        m, tiling, done, room = self.pipe.m, self.tiling, self._done, self._room
+        m, done, room = self.pipe.m, self._done, self._room
         add, finish, full = Signal(), Signal(), Signal()
         m.d.comb += [
             done.eq(self.pipe.flag(valid & last, stages)),
@@ -119,7 +126,7 @@ class Accumulator:
         with m.If(finish):
             m.d.sync += full.eq(1)
         # Where there are cycles to spare, keep the consumer's `ready` out of the wide enable.
-        vacant = ~full | emptying if tiling.drain >= tiling.beats else ~full
+        vacant = ~full if self._has_spare_cycles else ~full | emptying
         m.d.comb += room.eq(vacant if self._stalls else 1)
 
     def _accumulate(

@@ -1,6 +1,6 @@
 """Cycles and resources of a design, before any tool runs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hyperbound.base.fixed import ceil_div
 from hyperbound.core import widths
@@ -61,7 +61,7 @@ def back_part(design: Design) -> Part:
 
 def _in_family(part: Part, design: Design) -> Part:
     family = design.folding.family
-    return Part(part.cycles, part.latency, on_lattice(part.cost, family)) if family else part
+    return replace(part, cost=on_lattice(part.cost, family)) if family else part
 
 
 def combine(front: Part, back: Part) -> Estimate:

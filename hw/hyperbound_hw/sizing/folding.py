@@ -26,6 +26,7 @@ _DIMS = (1, 2, 4, 8, 16, 32, 64, 128, 256)
 _RIVALS = (1, 2, 3, 4, 5, 6, 7, 8, 12, 16, 24, 32)
 _GATHERED_LANES = (4, 8, 16)
 _LATENCY_POWER = 0.25  # half the latency is worth a fifth more area
+_FLOOR_POWER = 0.5  # half the cycles for a short text are worth two fifths more area
 _NEAR_ENOUGH = 1.025  # a core this near the fastest is as good, if it is smaller
 _SHORTLIST = 6
 _SCARCE_DSPS, _SCARCE_DSP_LUTS = 8, 80  # the first few blocks of a small core, and each one's worth
@@ -85,6 +86,8 @@ class _Space:
         gathers: bool = True,
     ) -> None:
         self._halves, self._thrifty = [], thrifty
+        self._floors: dict[Folding, int] = {}
+        self._minds_floor = shape.takes_text and not thrifty
         for dims in widths:
             if dims < 2 * shape.dim:
                 base = replace(base, rows=dims, dims=dims)
@@ -114,6 +117,9 @@ class _Space:
             ] or options
             orders[0] = lambda part: _area(part.cost, True)
             orders.append(lambda part: _fullness(part.cost, room))
+        if self._minds_floor:
+            orders.append(lambda part: part.cycles if _is_within(part.cost, room) else math.inf)
+            orders.append(lambda part: _area(part.cost, False) * part.cycles)
         best = [sorted(options, key=lambda o: order(o.part))[:_SHORTLIST] for order in orders]
         return list(dict.fromkeys(option for some in best for option in some))
 
@@ -123,14 +129,19 @@ class _Space:
             for front in self._shortlist(fronts, cycles, room):
                 for back in backs:
                     chosen = {name: getattr(back.folding, name) for name in _BACK_FIELDS}
-                    yield replace(front.folding, **chosen), combine(front.part, back.part)
+                    folding = replace(front.folding, **chosen)
+                    if self._minds_floor:
+                        self._floors[folding] = max(front.part.floor, back.part.cycles)
+                    yield folding, combine(front.part, back.part)
 
     def best(self, cycles: int | None, room: Room) -> Folding | None:
-        """The one that fits with the least area, weighed with its latency. A stream's latency is
-        the time that its window takes to arrive, so there too the area alone counts."""
+        """The one that fits with the least area, weighed with its latency and the cycles of a short
+        text. A stream's latency is the time that its window takes to arrive, so it does not count.
+        """
         merits = {
             folding: _area(use, self._thrifty)
             * (1 if folding.stride or self._thrifty else use.latency_cycles**_LATENCY_POWER)
+            * self._floors.get(folding, 1) ** _FLOOR_POWER
             for folding, use in self.within(cycles or math.inf, room)
             if _is_within(use, room)
         }
