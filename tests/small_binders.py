@@ -1,6 +1,8 @@
 """Seeded record and n-gram models that are small enough to try on every input."""
 
+import itertools
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -73,3 +75,31 @@ def ngram_model(
         signs = np.where(rng.random((n, 1, dim)) < 0.3, 1, signs)
         front = replace(NGram.masked(signs, length=inputs.length), bias=bias)
     return _finish(rng, inputs, front, random_texts(rng, inputs, 64), vsa, levels, prototypes, None)
+
+
+@cache
+def every_text(symbols, length, norm):
+    """The texts up to this length, and the two ends of each single edit among them."""
+    texts = [
+        "".join(t) for size in range(length + 1) for t in itertools.product(symbols, repeat=size)
+    ]
+    index, news = {text: at for at, text in enumerate(texts)}, [*symbols, *[""] * (norm == "edits")]
+    steps = [
+        (index[text], index[text[:at] + new + text[at + 1 :]])
+        for text in texts
+        for at in range(len(text))
+        for new in news
+    ]
+    return texts, np.array(steps + [step[::-1] for step in steps]).T
+
+
+def truth_of(labels, steps):
+    """Each text's distance to another label. The last step of a shortest way is the first to
+    change the label, and deleting before inserting keeps the way within the length limit."""
+    (starts, ends), truth = steps, np.full(len(labels), np.inf)
+    reached, distance = starts[labels[starts] != labels[ends]], 1
+    while len(reached):
+        truth[reached] = distance
+        reached = starts[(truth[ends] == distance) & np.isinf(truth[starts])]
+        distance += 1
+    return truth

@@ -1,14 +1,20 @@
 """The attack gives real examples, and on small models they are nearly always the nearest."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from hyperbound import InputError, train
-from hyperbound.attacks import attack
+from hyperbound.attacks import attack, probing, projection
+from hyperbound.attacks.slopes import scores
+from hyperbound.attacks.temporal import TemporalMoves
 from hyperbound.inputs import Ranges
-from small_binders import ngram_model, record_model
+from hyperbound.kernels import batches, dispatch
+from small_binders import every_text, ngram_model, random_texts, record_model, truth_of
 from small_models import all_codes, distances, random_model, true_radii, whole_inputs
+from small_temporal import random_codes, random_temporal
 
 MODELS = {
     "map": lambda seed, **given: random_model(seed, "map", **given),
@@ -16,6 +22,7 @@ MODELS = {
     "wrap": lambda seed, **given: random_model(seed, "bsc", wrap=True, **given),
     "record": lambda seed, **given: record_model(seed, "bsc", **given),
     "record-map": lambda seed, **given: record_model(seed, "map", **given),
+    "record-masked": lambda seed, **given: record_model(seed, "bsc", masked=True, **given),
 }
 CASES = [
     (kind, norm)
@@ -86,6 +93,76 @@ def test_texts_need_about_as_few_substitutions_as_the_truth(vsa):
         assert {len(text) for text in found.examples} == {6}
         shares += (truth[np.isfinite(truth)] / found.radius[np.isfinite(truth)]).tolist()
     assert np.mean(shares) > 0.8
+
+
+@pytest.mark.parametrize("masked", (False, True))
+@pytest.mark.parametrize("vsa", ("bsc", "map"))
+def test_texts_need_about_as_few_edits_as_the_truth(vsa, masked):
+    shares, growths = [], set()
+    texts, steps = every_text("ab?", 6, "edits")
+    x = np.array(texts[:13] + texts[13::17], dtype=object)
+    for seed in range(6):
+        model = ngram_model(seed, vsa, letters=2, length=6, dim=48, n=seed % 3 + 1, masked=masked)
+        truth = truth_of(model.predict(texts), steps)[[texts.index(text) for text in x]]
+        found = attack(model, x, norm="edits")
+        hit = check(model, x, found)
+        for text, example, radius in zip(
+            x[hit], found.examples[hit], found.radius[hit], strict=True
+        ):
+            assert edit_distance(text, example) == radius
+            growths.add(len(example) - len(text))
+        shares += (truth[np.isfinite(truth)] / found.radius[np.isfinite(truth)]).tolist()
+    assert np.mean(shares) > 0.8 and {-1, 0, 1} <= growths
+
+
+@cache
+def edit_distance(a, b):
+    if not (a and b):
+        return len(a + b)
+    shorter = min(edit_distance(a[1:], b), edit_distance(a, b[1:]))
+    return min(edit_distance(a[1:], b[1:]) + (a[0] != b[0]), shorter + 1)
+
+
+@pytest.mark.parametrize("kind", [*MODELS, "temporal", "probing", "symbols", "edits"])
+def test_an_example_depends_neither_on_the_other_rows_nor_on_the_threads(kind, monkeypatch):
+    rng, inputs = np.random.default_rng(0), whole_inputs(48, 255)
+    x, norm = rng.integers(256, size=(70, 48)), None
+    if kind in ("symbols", "edits"):
+        model, norm = ngram_model(3, "map", letters=9, length=200, dim=600, n=3), kind
+        x = np.array(model.inputs.decode(random_texts(rng, model.inputs, 70)), dtype=object)
+    elif kind == "temporal":
+        model = random_temporal(0, "map", inputs=inputs, channels=2)
+    else:
+        model = MODELS.get(kind, MODELS["bsc"])(3, inputs=inputs, dim=40, prototypes=8)
+    if kind == "probing":
+        monkeypatch.setattr(
+            projection, "nearest_inputs", lambda m, _: probing.search(model, m.x, 1)
+        )
+    monkeypatch.setattr(dispatch, "threads", lambda: 3)
+    monkeypatch.setattr(batches, "_SHARED_SECONDS", 0)
+    together = attack(model, x, norm=norm)
+    assert check(model, x, together).mean() > 0.5
+    monkeypatch.setattr(dispatch, "threads", lambda: 1)
+    assert (attack(model, x[::-1], norm=norm).examples[::-1] == together.examples).all()
+    for row in range(0, 70, 9):
+        assert (attack(model, x[[row]], norm=norm).examples == together.examples[[row]]).all()
+
+
+@pytest.mark.parametrize(("vsa", "wrap"), [("map", False), ("bsc", False), ("bsc", True)])
+def test_the_search_sees_the_models_own_scores(vsa, wrap):
+    for seed, levels in enumerate((2, 4, 256, 256)):
+        given = {"inputs": whole_inputs(9, 255), "dim": 150, "levels": levels, "prototypes": 35}
+        network = random_model(seed, vsa, wrap=wrap, **given).network
+        trace = network.trace(np.random.default_rng(0).integers(256, size=(9, 9), dtype=np.uint8))
+        assert (scores(network, trace.sums) == trace.scores).all()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_search_sees_the_temporal_fronts_own_sums(seed):
+    model = random_temporal(seed, "map", filters=(3, 33)[seed % 2])
+    codes = random_codes(np.random.default_rng(seed), 5, model.inputs)
+    moves = TemporalMoves(model, codes)
+    assert (moves.sums(moves.origin, np.arange(5)) == model.front.sums(moves.origin)).all()
 
 
 def test_short_texts_and_unknown_symbols_are_left_as_written():

@@ -1,8 +1,6 @@
 """N-gram radii in edits and in symbols against the truth, found by trying every short text."""
 
-import itertools
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 import pytest
@@ -15,7 +13,7 @@ from hyperbound.fronts.ngram import NGram
 from hyperbound.inputs.text import Text
 from hyperbound.network.memory import DotMemory
 from hyperbound.network.quantizer import Quantizer
-from small_binders import ngram_model
+from small_binders import every_text, ngram_model, truth_of
 
 NORMS = ("symbols", "edits")
 FORMS = ("exact", "runs apart", "no table", "no pairs of symbols")
@@ -28,34 +26,6 @@ def constants(request, monkeypatch):
     for module, name in limits[: FORMS.index(request.param)]:
         monkeypatch.setattr(module, name, -1)
     return request.param
-
-
-@cache
-def every_text(symbols, length, norm):
-    """The texts up to this length, and the two ends of each single edit among them."""
-    texts = [
-        "".join(t) for size in range(length + 1) for t in itertools.product(symbols, repeat=size)
-    ]
-    index, news = {text: at for at, text in enumerate(texts)}, [*symbols, *[""] * (norm == "edits")]
-    steps = [
-        (index[text], index[text[:at] + new + text[at + 1 :]])
-        for text in texts
-        for at in range(len(text))
-        for new in news
-    ]
-    return texts, np.array(steps + [step[::-1] for step in steps]).T
-
-
-def truth_of(labels, steps):
-    """Each text's distance to another label. The last step of a shortest way is the first to
-    change the label, and deleting before inserting keeps the way within the length limit."""
-    (starts, ends), truth = steps, np.full(len(labels), np.inf)
-    reached, distance = starts[labels[starts] != labels[ends]], 1
-    while len(reached):
-        truth[reached] = distance
-        reached = starts[(truth[ends] == distance) & np.isinf(truth[starts])]
-        distance += 1
-    return truth
 
 
 def radii_and_truth(model, norm, stride=1):

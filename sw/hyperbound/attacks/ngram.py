@@ -1,111 +1,168 @@
-"""The search among texts: substitute the most telling symbols, then undo those not needed."""
+"""The search among texts: make the most telling edits, then undo those not needed.
+
+Texts lie in slots, as `kernels/edits_jit.py` says. For `edits`, each symbol has an empty one before
+it, so that an insertion or a deletion moves nothing, and is as easily undone as a substitution.
+"""
+
+from functools import lru_cache
 
 import numpy as np
 
 from .. import kernels
+from ..base.fixed import RADIUS_ONE
+from ..base.norms import EDITS
 from ..fronts.ngram import NGram
 from ..inputs.text import Text
+from ..kernels import edits_jit, slopes_jit
 from ..model import Model
-from ..network import Network, Trace
-from .slopes import nearest_classes, slopes
+from .slopes import nearest_classes, scores, slopes, wide
 
 _TARGETS = 2
+_SITES = 24  # at which every symbol is tried, at the least
+_PRODUCTS = 2**20  # a small model tries more sites, up to this many products of two votes
+_SLOPE_BITS = {"bsc": 2, "map": 3}
 _STALLS = 8
-_DIMENSIONS = 2048  # the steepest, for each unit of effort
-_VALUES = 2**22
+_STEPS = 64
+_UNDONE = 32  # edits of a text that are tried without, at a time
+_TAIL = 32  # empty slots after the longest text
 
 
-def _gains(front: NGram, text: np.ndarray, slope: np.ndarray, most: int) -> np.ndarray:
-    """[position, code - 1]: what one substitution adds to slope . z, over `most` dimensions."""
-    count = min(most, np.count_nonzero(slope), max(_VALUES // len(text), 256))
-    dims, n = np.argsort(-np.abs(slope))[:count], front.n
-    signs = 1 - 2 * kernels.unpack(front.symbols, front.dim).view(np.int8)
-    # An XOR counted as +-1 is minus the product of its terms' signs.
-    placed = [signs[:, (dims - (n - 1 - place)) % front.dim] for place in range(n)]
-    windows = len(text) - n + 1
-    terms = [placed[place][text[place : place + windows]] for place in range(n)]
-    product = np.prod(terms, axis=0, dtype=np.int8)
-    gains = np.zeros((len(text), len(signs)), dtype=np.float32)
-    for place in range(n):
-        others = (product * terms[place]).astype(np.float32)
-        gains[place : place + windows] -= others @ (placed[place] * slope[dims]).T
-    return (gains - gains[np.arange(len(text)), text][:, None])[:, 1:]
+@lru_cache(maxsize=2)
+def _signs(front: NGram) -> np.ndarray:
+    return edits_jit.sign_planes(front.signs)
 
 
-def _substitute(text: np.ndarray, gains: np.ndarray, count: int, apart: int) -> bool:
-    """Make the best `count` substitutions that share no window. False if none gains."""
-    best = gains.max(axis=1)
-    for made in range(count):
-        position = int(best.argmax())
-        if best[position] <= 0:
-            return made > 0
-        text[position] = gains[position].argmax() + 1
-        best[max(position - apart + 1, 0) : position + apart] = 0
-    return True
+class _Search:
+    """The text with another label and the fewest edits so far, for each row of a batch."""
 
+    def __init__(self, model: Model, rows: np.ndarray, effort: int) -> None:
+        assert isinstance(model.front, NGram)
+        self.network, self.front, self.effort = model.network, model.front, effort
+        self.resizes, codes = model.norm == EDITS, model.inputs.encode(rows).codes
+        self.lengths = self.front.lengths(codes)
+        codes = np.ascontiguousarray(codes[:, : max(self.lengths.max(), 1)])
+        self.start = self.network.trace(codes)
+        self.label = self.network.memory.labels[self.start.winner]
+        self.origin = self.in_slots(codes)
+        self.best, self.fewest = self.origin.copy(), np.full(len(rows), np.inf)
+        self.proven = np.ceil(model.certifier.chip_radius(self.network, self.start) / RADIUS_ONE)
+        if not self.resizes:
+            self.proven[self.lengths < self.front.n] = np.inf
 
-def _fooled(network: Network, trace: Trace, label: np.ndarray) -> np.ndarray:
-    return network.memory.labels[trace.winner] != label
+    def in_slots(self, texts: np.ndarray) -> np.ndarray:
+        if not self.resizes:
+            return texts
+        slots = np.zeros((len(texts), 2 * texts.shape[1] + _TAIL), dtype=texts.dtype)
+        slots[:, 1:-_TAIL:2] = texts
+        return slots
 
+    def ask(self, slots: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The sums, the best prototype of the first label, and its lead: below 0 if it lost."""
+        kernels.stop_if_abandoned()
+        sums = self.front.sums(edits_jit.close_up(slots) if self.resizes else slots)
+        labels = self.network.memory.labels
+        return sums, *slopes_jit.leads(scores(self.network, sums), labels, self.label, rows)
 
-def _towards(
-    network: Network, front: NGram, start: Trace, rival: np.ndarray, fewest: int, effort: int
-) -> np.ndarray | None:
-    """A text with another label and not many more than `fewest` substitutions, if one is found."""
-    label, original = network.memory.labels[start.winner], start.codes[0]
-    text, now, changed, stalls = original.copy(), start, 0, 0
-    for _ in range(64 * effort):
-        # A substitution moves each sum by about the root of 2n; look a few of them ahead.
-        width = np.array([np.sqrt(2 * front.n * (2 + changed / 2)) * 2.0 ** (stalls % 3)])
-        slope = slopes(network, now, label, rival, width)[0]
-        gains = _gains(front, text, slope, _DIMENSIONS * effort)
-        if not _substitute(text, gains, 1 + changed // (4 * effort), front.n):
-            # Stuck: look farther ahead, and then begin again from another first substitution.
-            stalls += 1
-            if stalls > _STALLS * effort:
+    def _edit(self, slots: np.ndarray, slope: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        """What an edit takes away is cheap to learn, and tells where to try every symbol."""
+        front, bits = self.front, _SLOPE_BITS[self.network.quantizer.vsa]
+        given = slots, edits_jit.planes(slope, bits), _signs(front), self.resizes, front.length
+        losses = edits_jit.losses(*given)
+        affordable = _PRODUCTS // (front.n * front.top * max(front.dim, 512))
+        sites = max(affordable, _SITES) * self.effort * (1 + self.resizes) + 8 * (counts - 1)
+        return edits_jit.edit(*given, losses, _least(losses, sites), counts)
+
+    def towards(self, rows: np.ndarray, rival: np.ndarray) -> None:
+        """Edit until the label changes, or until there are as many edits as the row's fewest."""
+        start, front, effort = self.start, self.front, self.effort
+        slots, sums, own = self.origin[rows], start.sums[rows], start.winner[rows]
+        gap = start.scores[rows, own] - start.scores[rows, rival] + 0.5
+        changed, stalls, lead = np.zeros_like(rows), np.zeros_like(rows), gap
+        found = []
+        for _ in range(_STEPS * effort):
+            # An edit moves each sum by about the root of 2n; look a few of them ahead.
+            width = np.sqrt(2 * front.n * (2 + changed / 2)) * 2.0 ** (stalls % 3)
+            width = wide(self.network, width)
+            left = changed * lead / np.maximum(gap - lead, 1e-9)
+            counts = 1 + np.minimum(changed // (4 * effort), left // 2).astype(np.int64)
+            stuck = self._edit(slots, slopes(self.network, sums, own, rival, width), counts) == 0
+            # Look farther ahead, and then begin again from another first substitution.
+            stalls += stuck
+            if len(again := np.flatnonzero(stuck & (stalls > 2) & (self.lengths[rows] > 0))):
+                slots[again] = self.origin[rows[again]]
+                place = (
+                    stalls[again] % self.lengths[rows[again]] * (1 + self.resizes) + self.resizes
+                )
+                slots[again, place] = stalls[again] % front.top + 1
+            sums, own, lead = self.ask(slots, rows)
+            changed = np.count_nonzero(slots != self.origin[rows], axis=1)
+            found.append((slots[lead < 0], rows[lead < 0]))
+            going = (lead > 0) & (changed < self.fewest[rows]) & (stalls <= _STALLS * effort)
+            going &= (changed + 1 < self.fewest[rows]) | (changed > 1)
+            if not going.any():
                 break
-            if stalls > 2:
-                text = original.copy()
-                text[stalls % len(text)] = stalls % front.top + 1
-        now, changed = network.trace(text[None]), int(np.count_nonzero(text != original))
-        if _fooled(network, now, label)[0]:
-            return _undone(network, text, original, label)
-        if changed > fewest:
-            break
-    return None
+            state = rows, rival, slots, sums, own, gap, changed, stalls, lead
+            rows, rival, slots, sums, own, gap, changed, stalls, lead = (v[going] for v in state)
+        self._undo(*map(np.concatenate, zip(*found, strict=True)))
+
+    def _undo(self, slots: np.ndarray, rows: np.ndarray) -> None:
+        """Keep these texts, after undoing one by one the edits that they fool it best without."""
+        while len(rows):
+            differs = slots != self.origin[rows]
+            changed = np.count_nonzero(differs, axis=1)
+            better = changed < self.fewest[rows]
+            self.best[rows[better]], self.fewest[rows[better]] = slots[better], changed[better]
+            differs &= (changed > np.maximum(self.proven[rows], 1))[:, None]
+            text, slot = np.nonzero(differs)
+            few = np.arange(len(text)) - np.searchsorted(text, text) < _UNDONE * self.effort
+            text, slot, lead = text[few], slot[few], np.empty(np.count_nonzero(few))
+            for at in range(0, len(text), self.network.batch):
+                part = slice(at, at + self.network.batch)
+                trials = self._without(slots, rows, text[part], slot[part])
+                fits = np.count_nonzero(trials, axis=1) <= self.front.length
+                lead[part] = np.where(fits, self.ask(trials, rows[text[part]])[2], np.inf)
+            order = np.lexsort((lead, text))
+            chosen = order[(np.diff(text, prepend=-1) > 0) & (lead[order] < 0)]
+            slots, rows = self._without(slots, rows, text[chosen], slot[chosen]), rows[text[chosen]]
+
+    def _without(
+        self, slots: np.ndarray, rows: np.ndarray, text: np.ndarray, slot: np.ndarray
+    ) -> np.ndarray:
+        trials = slots[text]
+        trials[np.arange(len(text)), slot] = self.origin[rows[text], slot]
+        return trials
 
 
-def _undone(
-    network: Network, text: np.ndarray, original: np.ndarray, label: np.ndarray
-) -> np.ndarray:
-    """`text` after undoing, one by one, the substitutions that it is fooled best without."""
-    while True:
-        positions = np.flatnonzero(text != original)[-network.batch :]
-        trials = np.repeat(text[None], len(positions), axis=0)
-        trials[np.arange(len(positions)), positions] = original[positions]
-        now = network.trace(trials)
-        fooled = _fooled(network, now, label)
-        if not fooled.any():
-            return text
-        text = trials[np.where(fooled, now.gap, -1).argmax()]
+def _least(losses: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The slots of each row's `counts` least losses, the first among equals. The rest of a row
+    is filled with -1."""
+    width = losses.shape[1]
+    keys, most = losses.clip(max=2**40) * width + np.arange(width), min(counts.max(), width)
+    least = np.sort(np.partition(keys, most - 1, axis=1)[:, :most], axis=1) % width
+    return np.where(np.arange(most) < counts[:, None], least, -1)
+
+
+def _points(text: str) -> np.ndarray:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), dtype="<i4")
 
 
 def search(model: Model, rows: np.ndarray, effort: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each text, the nearest found of its length that has another label, or itself."""
-    network, front, inputs = model.network, model.front, model.inputs
-    assert isinstance(front, NGram) and isinstance(inputs, Text)
-    examples = rows.copy()
-    for index, (row, codes) in enumerate(zip(rows, inputs.encode(rows).codes, strict=True)):
-        if len(row) < front.n:
-            continue
-        original, fewest = codes[: len(row)], len(row) + 1
-        start = network.trace(original[None])
-        for rival in nearest_classes(network, start, _TARGETS * effort):
-            text = _towards(network, front, start, rival, fewest, effort)
-            if text is not None and np.count_nonzero(text != original) < fewest:
-                fewest = int(np.count_nonzero(text != original))
-                # Unchanged symbols stay as written, even those outside the alphabet.
-                symbols = zip(row, inputs.decode(text[None])[0], text != original, strict=True)
-                examples[index] = "".join(new if differs else old for old, new, differs in symbols)
-    changed = [sum(map(str.__ne__, *pair)) for pair in zip(rows, examples, strict=True)]
-    return examples, np.array(changed, dtype=np.float64)
+    """For each text, the nearest found that has another label, or itself."""
+    found, inputs = _Search(model, rows, effort), model.inputs
+    assert isinstance(inputs, Text)
+    for rival in nearest_classes(model.network, found.start, _TARGETS * effort):
+        if len(unsettled := np.flatnonzero(found.fewest > np.maximum(found.proven, 1))):
+            found.towards(unsettled, rival[unsettled])
+
+    # Unchanged symbols stay as written, even those outside the alphabet.
+    symbols = ["", *inputs.decode(np.arange(1, inputs.top + 1)[None])[0]]
+    examples, step = rows.copy(), 1 + found.resizes
+    texts, slots = (each[::-1] for each in np.nonzero(found.best != found.origin))
+    news, olds = found.best[texts, slots].tolist(), (found.origin[texts, slots] > 0).tolist()
+    for row, slot, new, old in zip(texts.tolist(), slots.tolist(), news, olds, strict=True):
+        text, at = examples[row], min(slot // step, len(rows[row]))
+        examples[row] = text[:at] + symbols[new] + text[at + old :]
+    for row in np.flatnonzero(np.isfinite(found.fewest) & (found.fewest > 1) & found.resizes):
+        pair = _points(rows[row]), _points(examples[row])  # neighbouring edits may be fewer
+        found.fewest[row] = edits_jit.edit_distance(*pair, int(found.fewest[row]))
+    return examples, found.fewest

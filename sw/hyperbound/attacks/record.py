@@ -1,49 +1,51 @@
 """The attack on the record encoder."""
 
+from functools import lru_cache
+
 import numpy as np
 
-from ..base.norms import L0, L1, LINF
 from ..fronts.record import Record
+from ..kernels import moves_jit
 from ..model import Model
-from .moves import Moves, spent_before
+from .moves import Moves, Plan
 from .search import nearest_inputs
 
 
-def search(model: Model, rows: np.ndarray, effort: int) -> tuple[np.ndarray, np.ndarray]:
-    return nearest_inputs(RecordMoves(model, rows), effort)
+def search(
+    model: Model, rows: np.ndarray, effort: int, lengths: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    return nearest_inputs(RecordMoves(model, rows, lengths), effort)
+
+
+@lru_cache(maxsize=2)
+def _by_edge(front: Record) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The dimensions that can change, in the order of their edges; their `rises`; and where those
+    of each edge begin."""
+    dims = np.argsort(front.dim_edges, kind="stable")[np.count_nonzero(front.dim_edges == 0) :]
+    ends = np.searchsorted(front.dim_edges[dims], [*front.level_edges, 256])
+    return dims, moves_jit.panels(front.rises[:, dims].T), ends
 
 
 class RecordMoves(Moves):
     """A feature acts only through its level, and each level has a gain of its own."""
 
-    def _yields(self, direction: np.ndarray) -> np.ndarray:
-        front = self.model.front
-        assert isinstance(front, Record)
-        return (direction * (front.dim_edges > 0)) @ front.rises.T.astype(np.float32)
+    plan = Plan(targets=3, scouts=3, finalists=2, steps=20)
 
-    def move(self, direction: np.ndarray, size: np.ndarray) -> np.ndarray:
-        front, size = self.model.front, size.astype(np.float32)[:, None]
-        assert isinstance(front, Record)
-        best, points = np.zeros_like(self.exact), self.origin.astype(np.float32)
-        edges = front.level_edges[front.level_edges <= self.ranges.top].tolist()
-        rises = {
-            edge: direction[:, dims] @ front.rises[:, dims].T.astype(np.float32)
-            for edge in edges
-            for dims in [front.dim_edges == edge]
-        }
-        for way in (1, -1):
-            gain = np.zeros_like(best)
-            for edge in edges[::way]:
-                code = edge - (way < 0)
-                passed = (way * (code - self.origin.astype(np.int16)) > 0) & (self.tops > 0)
-                gain += way * rises[edge] * passed
-                cost = np.abs(code - self.exact) - self.edge
-                worth = gain / np.maximum(cost, 0.01) if self.norm == L1 else gain
-                better = passed & (worth > best) & ((cost <= size) | (self.norm == L0))
-                best = np.where(better, worth, best)
-                points[better] = code
-        if self.norm != LINF:
-            costs = np.maximum(np.abs(points - self.exact) - self.edge, 0)
-            costs = np.ones_like(costs) if self.norm == L0 else costs
-            points = np.where(spent_before(best, costs) + costs <= size, points, self.origin)
-        return points.astype(np.uint8)
+    def __init__(self, model: Model, x: np.ndarray, lengths: np.ndarray | None = None) -> None:
+        super().__init__(model, x, lengths)
+        assert isinstance(model.front, Record)
+        self.edges = model.front.level_edges
+        self.dims, self.rises, self.ends = _by_edge(model.front)
+        self.axes = len(self.dims)
+
+    def pull(self, slopes: np.ndarray, points: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return slopes.take(self.dims, axis=1)
+
+    def _yields(self, direction: np.ndarray) -> np.ndarray:
+        return moves_jit.pull(direction, self.rises)
+
+    def move(self, direction: np.ndarray, size: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        points = np.empty((len(rows), len(self.tops)), dtype=np.uint8)
+        given = direction, size, rows, self.exact, self.tops, self.lengths, self.edge, self.order
+        moves_jit.cross_edges(*given, self.rises, self.edges, self.ends, points)
+        return points

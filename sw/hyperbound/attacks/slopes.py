@@ -1,55 +1,75 @@
-"""Which way each sum should move for a rival to gain on the winner's class."""
+"""The scores at a point's sums, and which way each sum should move for a rival to gain."""
 
 from functools import lru_cache
 
 import numpy as np
 
 from .. import kernels
+from ..kernels import slopes_jit
+from ..kernels.intrinsics import aligned
 from ..network import Network, Trace
 
 
-@lru_cache(maxsize=1)
-def _level_distances(network: Network) -> np.ndarray:
-    """BSC, flattened [prototype, dimension, level]: the bits in which the two differ."""
+def _by_level(network: Network) -> bool:
+    """Whether a sum's steps can differ in what they add to a score."""
     quantizer = network.quantizer
-    each_level = quantizer.bits(np.arange(quantizer.levels)[:, None])
-    prototypes = kernels.unpack(network.memory.prototypes, network.query_bits)
-    apart = kernels.hamming(
-        kernels.pack(prototypes.reshape(-1, quantizer.width)), kernels.pack(each_level)
-    )
-    return apart.astype(np.int16).ravel()
+    return quantizer.vsa == "bsc" and (quantizer.levels > 2 or quantizer.wrap)
+
+
+@lru_cache(maxsize=2)
+def _steps(network: Network) -> np.ndarray:
+    prototypes = network.memory.prototypes
+    if network.quantizer.vsa == "map":
+        return np.array(prototypes, order="C")
+    return 2 * kernels.unpack(prototypes, network.query_bits).astype(np.int8, order="C") - 1
+
+
+@lru_cache(maxsize=2)
+def _level_distances(network: Network) -> np.ndarray:
+    """BSC, [dimension, level, prototype]: the bits in which the two differ."""
+    quantizer, count = network.quantizer, len(network.memory)
+    bits = kernels.unpack(network.memory.prototypes, network.query_bits)
+    bits = bits.reshape(count, -1, quantizer.width).transpose(1, 2, 0)
+    bits = np.pad(bits, ((0, 0), (0, 0), (0, -count % slopes_jit.LANES)))
+    # A step sets the next bit, and in the second half of a turn clears it. The bytes wrap alike.
+    changes = 2 * bits - np.uint8(1)
+    changes = [bits.sum(axis=1, keepdims=True, dtype=np.uint8), -changes, changes]
+    changes = np.concatenate(changes[: 2 + quantizer.wrap], axis=1)[:, : quantizer.levels]
+    return aligned(changes.cumsum(axis=1, dtype=np.uint8))
+
+
+def scores(network: Network, sums: np.ndarray) -> np.ndarray:
+    """Those of `Network.trace`. With many levels a table is faster than the query's bits."""
+    quantizer, memory = network.quantizer, network.memory
+    if not _by_level(network):
+        return np.ascontiguousarray(memory.scores(quantizer.query(sums)))
+    table = _level_distances(network)
+    return slopes_jit.table_scores(sums, table, memory.bias, quantizer.shift, quantizer.wrap)
 
 
 def slopes(
-    network: Network, now: Trace, label: np.ndarray, rival: np.ndarray, width: np.ndarray
+    network: Network, sums: np.ndarray, own: np.ndarray, rival: np.ndarray, width: np.ndarray
 ) -> np.ndarray:
-    """What `rival` gains on the best prototype of `label` as each sum crosses a window around its
-    value. The quantizer is flat almost everywhere, so a narrower window than `width` sees little.
-    """
-    quantizer, memory, dim = network.quantizer, network.memory, network.front.dim
-    mine = memory.labels == label[:, None]
-    own = np.where(mine, now.scores, np.iinfo(np.int64).min).argmax(axis=1)
-    step = 1 << quantizer.shift
-    # Half a step each way always holds one edge; a quarter of a turn is the most that has a slope.
-    least = 1 if quantizer.levels == 2 else step / 2
-    most = quantizer.levels * step / 4 if quantizer.wrap else np.inf
-    reach = np.ceil(np.clip(width, least, most)).astype(np.int64)[:, None]
-    low, high = quantizer.level(now.sums - reach), quantizer.level(now.sums + reach)
-    if quantizer.vsa == "map":
-        towards = memory.prototypes[rival].astype(np.float32) - memory.prototypes[own]
-        return towards * (high - low).astype(np.float32)
-    table, gain = _level_distances(network), np.zeros(low.shape, dtype=np.float32)
-    for prototype, sign in ((own, 1), (rival, -1)):
-        start = (prototype[:, None] * dim + np.arange(dim)) * quantizer.levels
-        gain += sign * (table.take(start + high) - table.take(start + low))
-    return gain
+    """What the prototype `rival` gains on `own` as each sum crosses a window around its value,
+    `width` each way. The quantizer is flat almost everywhere, so no true slope would serve."""
+    q, given = network.quantizer, (sums, own, rival, width)
+    if _by_level(network):
+        return slopes_jit.table_slopes(*given, _level_distances(network), q.shift, q.wrap)
+    return slopes_jit.step_slopes(*given, _steps(network), q.shift, q.levels)
+
+
+def wide(network: Network, width: np.ndarray) -> np.ndarray:
+    """Windows that look about this far, and are sure to hold an edge if there are many."""
+    quantizer = network.quantizer
+    # The window around a lone edge tapers, so it must be wider to see as much.
+    return 1.5 * width if quantizer.levels == 2 else np.maximum(width, 2.0 ** (quantizer.shift - 1))
 
 
 def nearest_classes(network: Network, trace: Trace, count: int) -> np.ndarray:
     """(targets, rows): the best prototype of each of the `count` best rival classes."""
     labels, gaps, targets = network.memory.labels, trace.gaps.astype(np.float64), []
     gaps[labels == labels[trace.winner, None]] = np.inf
-    for _ in range(min(count, len(np.unique(labels)) - 1)):
+    for _ in range(min(count, len(set(labels.tolist())) - 1)):
         targets.append(gaps.argmin(axis=1))
         gaps[labels == labels[targets[-1], None]] = np.inf
     return np.array(targets)

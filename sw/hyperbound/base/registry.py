@@ -33,7 +33,7 @@ class Encoder:
     )
     tight: str | None = None  # radius(network, trace, norm), in codes
     # search(model, rows, effort): examples and their distances. This one asks the model alone.
-    attack: str | None = "hyperbound.attacks.search:blindly"
+    attack: str | None = "hyperbound.attacks.probing:search"
     layout: str | None = None  # a module with blocks(model, design) and pack_rows(codes, design)
     core: str | None = None  # a `hyperbound_hw.cores.kinds.FrontCore`
     wraps: bool = False  # whether its quantizer does

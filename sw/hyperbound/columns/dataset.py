@@ -24,7 +24,7 @@ class Dataset:
     files: list[Path] = field(default_factory=list)
     groups: np.ndarray | None = None  # the subject or recording of each row of `x`
     stride: int = 0  # between windows, if the reader slid them over a stream
-    kept: np.ndarray | None = None  # the share of each recording that is in `x`, if any was cut
+    kept: np.ndarray | None = None  # a row's length over its recording's, if any was cut or padded
 
     def __len__(self) -> int:
         return len(self.x)

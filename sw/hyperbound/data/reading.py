@@ -329,8 +329,8 @@ class _Reading:
                 self.notes.append(f"{what} {which} at the end, to {size:,} samples.")
         self.groups = None if self.groups is None else self.groups[firsts][taken]
         dataset = self._finish(x, None if y is None else y[taken], gaps[taken])
-        kept = np.minimum(size / lengths, 1)[dataset.rows]
-        return replace(dataset, kept=kept if (kept < 1).any() else None)
+        kept = (size / lengths)[dataset.rows]
+        return replace(dataset, kept=kept if (kept != 1).any() else None)
 
     def _texts(self, table: Table, place: int) -> tuple[np.ndarray, np.ndarray]:
         x = table.verbatim(place)  # a radius is for the text as it stands, with its spaces

@@ -241,6 +241,7 @@ def _define(symbol: Any, instruction: str) -> None:
 
 for _symbol, _instruction in (
     *((operator.add, "add"), (operator.iadd, "add"), (operator.sub, "sub")),
+    (operator.mul, "mul"),
     *((operator.lshift, "shl"), (operator.rshift, "lshr")),
     *((operator.and_, "and_"), (operator.or_, "or_"), (operator.xor, "xor")),
 ):

@@ -161,6 +161,24 @@ def test_an_rms_radius_holds_over_a_recording_that_was_cut(tmp_path):
     assert 0.6 * distance < proven.radius[0] <= distance < model.certify(rows.x).radius[0]
 
 
+@pytest.mark.parametrize("encoder", ["projection", "record", "temporal"])
+def test_the_attack_leaves_the_padding_of_a_short_recording(tmp_path, encoder):
+    rng, norm = np.random.default_rng(0), "linf" if encoder == "record" else "rms"
+    for n in range(20):
+        sound(tmp_path / "all" / "ab"[n % 2] / f"{n}.wav", rng.integers(40, size=16) + n % 2 * 60)
+    known, units = data.read(tmp_path / "all"), {} if encoder == "record" else {"unit": 1}
+    model = hyperbound.train(known, known.y, **QUICK | {"encoder": encoder}, **units, norm=norm)
+    counts = np.full(11, 20)
+    rows = data.read(sound(tmp_path / "short.wav", counts), model)
+    found = hyperbound.attack(model, rows)
+    assert (found.examples[0, 11:] == rows.x[0, 11:]).all()
+    moved = found.examples[0, :11]
+    assert model.predict(data.read(sound(tmp_path / "moved.wav", moved), model)) != found.prediction
+    assert model.certify(rows, bound="tight").radius <= found.radius
+    if norm == "rms":
+        assert found.radius == pytest.approx(np.sqrt(np.square(moved - counts).mean()))
+
+
 def test_a_file_for_each_class_is_a_table_or_a_stream(tmp_path):
     put(tmp_path / "sit.csv", "ax,ay,notes\n1,2,ok\n3,4,\n5,6,\n")
     put(tmp_path / "run.csv", "ay;ax\n8;7\n10;9\n")
