@@ -9,7 +9,7 @@ LUTs alone remove three. All but the adders works on whole vectors, which keeps 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from amaranth import Cat, Const, Signal, Value
 
@@ -29,7 +29,7 @@ class Xor(NamedTuple):
     own: Value
 
 
-Vector = Value | Xor
+Vector: TypeAlias = Value | Xor
 
 
 class Addend(NamedTuple):

@@ -43,8 +43,8 @@ class PartialSums:
     def tables(self, name: str, weights: np.ndarray) -> list[np.ndarray]:
         """Their sums exceed `weights @ x` by the greatest input for each weight of -1."""
         weights = padded(weights, self.rows, self.lanes).astype(np.int16)
-        tiles = weights.reshape(len(weights) // self.rows, self.rows, -1, self.lanes)
-        tiles = tiles.transpose(0, 2, 3, 1).reshape(-1, self.lanes, self.rows)
+        passes = weights.reshape(len(weights) // self.rows, self.rows, -1, self.lanes)
+        tiles = passes.transpose(0, 2, 3, 1).reshape(-1, self.lanes, self.rows)
         tables = []
         for number, group in enumerate(self.groups):
             places = self.input_bits * np.arange(len(group), dtype=np.int16)

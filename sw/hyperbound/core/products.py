@@ -83,11 +83,11 @@ class Products:
             # The lower weight's sign extension takes one from the upper: w0 + (w1 << field).
             if row % self.rows_per_dsp:
                 stored[:, row] -= stored[:, row - 1] < 0
-        stored = stored.reshape(-1, weights.shape[1])
+        rows = stored.reshape(-1, weights.shape[1])
         if self.packed:
-            lowered = (stored[: len(weights), :: self.lanes] < 0).sum(axis=1, dtype=np.int64)
+            lowered = (rows[: len(weights), :: self.lanes] < 0).sum(axis=1, dtype=np.int64)
             bias = bias + (lowered + self.centre * weights.sum(axis=1, dtype=np.int64)) * ~in_luts
-        bits = to_bits(stored, self.weight_bits)
+        bits = to_bits(rows, self.weight_bits)
         return [
             *matrix(name, bits, self.rows, self.lanes),
             vector(f"{name}.bias", bias, bias_bits, out_lanes),
