@@ -35,17 +35,17 @@ _DISCOUNTS = 1 << (PRICE_BITS + MARGIN_BITS)
 _POSITION_BITS = MARGIN_BITS + 2
 
 
-def position(pipe: Pipeline, shape: Shape, total: Value, shift: Value) -> Value:
-    """A sum in steps, with `margin_fraction` bits below the point, in MARGIN_STAGES - 1."""
-    scaled = Cat(Const(0, margin_fraction(shape.levels)), pipe.reg(total)).as_signed()
-    return pipe.reg(narrowed(pipe.reg(scaled >> shift), _POSITION_BITS, shape.wrap))
+def in_steps(pipe: Pipeline, total: Value, shift: Value, fraction: int) -> Value:
+    """A sum over the step, with this many fraction bits, in 2 stages."""
+    return pipe.reg(Cat(Const(0, fraction), pipe.reg(total)).as_signed() >> shift)
 
 
 def margins(pipe: Pipeline, shape: Shape, sums: Any, shift: Value) -> list[tuple[Value, Value]]:
     """Each query bit with its margin, as `flip_costs.margins` gives it, in MARGIN_STAGES."""
     fraction, offsets, found = margin_fraction(shape.levels), [], []
     for total in sums:
-        offsets += edge_offsets(shape, position(pipe, shape, total, shift), fraction)
+        position = narrowed(in_steps(pipe, total, shift, fraction), _POSITION_BITS, shape.wrap)
+        offsets += edge_offsets(shape, pipe.reg(position), fraction)
     for offset in offsets:
         if shape.wrap:
             bit, offset = ~offset[MARGIN_BITS], offset[:MARGIN_BITS]

@@ -6,8 +6,8 @@ from typing import Any
 from amaranth import Cat, Const, Mux, Value
 from amaranth.lib import data
 
-from hyperbound.bounds.flip_costs import MARGIN_BITS, margin_fraction
-from hyperbound.bounds.stretches import Stretches, level_bits
+from hyperbound.bounds.flip_costs import MARGIN_BITS
+from hyperbound.bounds.stretches import POSITION_BITS, Stretches, level_bits, position_fraction
 from hyperbound.core.design import Design
 
 from ..logic.arithmetic import larger, saturate
@@ -15,9 +15,9 @@ from ..logic.cells import Cell, chain
 from ..logic.compressor import Addend
 from ..logic.costs import Cost
 from ..logic.pipeline import Pipeline
-from .discounts import MARGIN_STAGES, Discounts, position
+from .discounts import MARGIN_STAGES, Discounts, in_steps
 from .flip_certifier import core_with
-from .quantizer import clip
+from .quantizer import clip, narrowed
 
 
 def _is_above(a: Value, b: Value) -> Value:
@@ -90,9 +90,11 @@ class StretchDiscounts(Discounts):
 
     def _inputs(self, pipe: Pipeline, winner: Any, price: Value) -> list[Value]:
         shape, inputs, price = self._design.shape, [], pipe.delay(price, 2)
-        fraction, bits = margin_fraction(shape.levels), level_bits(shape.levels)
+        fraction, bits = position_fraction(shape.levels), level_bits(shape.levels)
         for lane, (total, ends) in enumerate(zip(self.sums.payload, winner, strict=True)):
-            at = position(pipe, shape, total, self._shift) + (shape.levels // 2 << fraction)
+            # Twice as far as the levels go, every margin is at its cap.
+            at = narrowed(in_steps(pipe, total, self._shift, fraction), POSITION_BITS + 1, False)
+            at = pipe.reg(at) + (shape.levels // 2 << fraction)
             level = pipe.reg(clip(at[fraction:].as_signed(), 0, shape.levels - 1), bits)
             up = pipe.reg(larger(level, ends[:bits]))
             down = pipe.reg(Mux(level < ends[bits:], level, ends[bits:]))

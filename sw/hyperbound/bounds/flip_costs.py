@@ -108,10 +108,14 @@ def agreeing(network: Network, trace: Trace) -> np.ndarray:
     )
 
 
-def margin_distances(quantizer: Quantizer) -> np.ndarray:
-    """The least distance that each margin can stand for."""
+def margin_distances(quantizer: Quantizer, fraction: int) -> np.ndarray:
+    """The least distance that each margin with this many fraction bits can stand for."""
     margin = np.arange(1 << MARGIN_BITS, dtype=np.int64)
-    return (margin << quantizer.shift >> margin_fraction(quantizer.levels)) + 1
+    return (margin << quantizer.shift >> fraction) + 1
+
+
+def _margin_costs(quantizer: Quantizer) -> np.ndarray:
+    return costs(quantizer, margin_distances(quantizer, margin_fraction(quantizer.levels)))
 
 
 def _need_index(network: Network, trace: Trace) -> np.ndarray:
@@ -140,7 +144,7 @@ class FlipCosts:
     @staticmethod
     def discounts(quantizer: Quantizer, unit: int, fraction: int) -> np.ndarray:
         """The discount for each margin, at a price of FULL_PRICE units."""
-        cost = costs(quantizer, margin_distances(quantizer)) << 2 * fraction
+        cost = _margin_costs(quantizer) << 2 * fraction
         return np.maximum(FULL_PRICE - cost // unit, 0)
 
     @staticmethod
@@ -176,7 +180,7 @@ class FlipCosts:
         ends = np.sort(index)[np.arange(1, bands) * len(index) // bands]
         price = np.searchsorted(ends, np.arange(1 << NEED_BITS), side="left").astype(np.uint8)
 
-        dearest = int(costs(quantizer, margin_distances(quantizer))[-1]) << 2 * fraction
+        dearest = int(_margin_costs(quantizer)[-1]) << 2 * fraction
         tables = {}
         for unit in sorted({max(int(dearest / FULL_PRICE / 2 ** (i / 4)), 1) for i in range(64)}):
             table = cls.discounts(quantizer, unit, fraction)

@@ -15,14 +15,20 @@ from ..base.errors import require
 from ..network import Network, Trace
 from ..network.memory import HammingMemory
 from ..network.quantizer import Quantizer
-from .flip_costs import FULL_PRICE, MARGIN_BITS, FlipCosts, margin_distances, margin_fraction
+from .flip_costs import FULL_PRICE, MARGIN_BITS, FlipCosts, margin_distances
 
+POSITION_BITS = 11  # all the levels, with their fraction
 _LEAST_BITS = 6
 _FARTHEST = 1 << 31  # a longer move costs at least as much, and its square would overflow
 
 
 def level_bits(levels: int) -> int:
     return (levels - 1).bit_length()
+
+
+def position_fraction(levels: int) -> int:
+    """Margins are in steps with this many fraction bits. They need span only half of a move."""
+    return POSITION_BITS - max(level_bits(levels), _LEAST_BITS)
 
 
 def ends(network: Network) -> np.ndarray:
@@ -47,19 +53,20 @@ class Stretches(FlipCosts):
     @staticmethod
     def discount_bits(levels: int) -> int:
         """Enough for a move across a quarter of the levels."""
-        return max(level_bits(levels), _LEAST_BITS)
+        return min(max(level_bits(levels) + 1, _LEAST_BITS), 8)
 
     @staticmethod
     def discounts(quantizer: Quantizer, unit: int, fraction: int) -> np.ndarray:
         """The most by which the price of the first n bits exceeds the square of the move."""
         more = np.arange(quantizer.width, dtype=np.int64)
-        move = margin_distances(quantizer)[:, None] + (more << quantizer.shift) << fraction
+        first = margin_distances(quantizer, position_fraction(quantizer.levels))
+        move = first[:, None] + (more << quantizer.shift) << fraction
         saved = FULL_PRICE * (more + 1) - np.minimum(move, _FARTHEST) ** 2 // unit
         return saved.max(axis=1, initial=0)
 
     @staticmethod
     def margins(network: Network, trace: Trace) -> np.ndarray:
-        quantizer, fraction = network.quantizer, margin_fraction(network.quantizer.levels)
+        quantizer, fraction = network.quantizer, position_fraction(network.quantizer.levels)
         position = (trace.sums << fraction >> quantizer.shift) + (network.centre << fraction)
         apart = (_starts(network, trace).astype(np.int64) << fraction) - position[:, None]
         apart[:, 0] += (1 << fraction) - 1
