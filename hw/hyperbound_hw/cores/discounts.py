@@ -88,7 +88,7 @@ class Discounts(wiring.Component):
 
     @staticmethod
     def lane_cost(design: Design) -> Cost:
-        """Of each of the cell's lanes, less its tables."""
+        """Of each of the cell's lanes, with its terms in all the rows, and less its tables."""
         raise NotImplementedError
 
     def _inputs(self, pipe: Pipeline, winner: Any, price: Value) -> list[Value]:
@@ -153,7 +153,8 @@ class BitDiscounts(Discounts):
 
     @staticmethod
     def lane_cost(design: Design) -> Cost:
-        return Cost(lut=9, ff=16)
+        term = Cost(lut=DISCOUNT_BITS, ff=BitDiscounts.cell(design).span(0)[1].bit_length() - 1)
+        return Cost(lut=9, ff=16) + term * design.folding.prototypes
 
     def _inputs(self, pipe: Pipeline, winner: Any, price: Value) -> list[Value]:
         inputs, found = [], margins(pipe, self._design.shape, self.sums.payload, self._shift)

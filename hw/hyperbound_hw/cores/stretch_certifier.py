@@ -86,7 +86,10 @@ class StretchDiscounts(Discounts):
 
     @staticmethod
     def lane_cost(design: Design) -> Cost:
-        return Cost(lut=90, ff=110)
+        levels, folding = design.shape.levels, design.folding
+        added = Stretches.discount_bits(levels) * (folding.dims > 1)
+        term = Cost(lut=level_bits(levels) + added, ff=2 + 1.2 * added)
+        return Cost(lut=100, ff=130) + term * folding.prototypes
 
     def _inputs(self, pipe: Pipeline, winner: Any, price: Value) -> list[Value]:
         shape, inputs, price = self._design.shape, [], pipe.delay(price, 2)

@@ -166,6 +166,7 @@ def lookups(cell: Lookups, tiles: int) -> Cost:
 
 
 def matvec(tiling: Tiling) -> Cost:
+    """Less the terms of any kind of cell that is not named here."""
     cell, depth = tiling.cell, tiling.passes * tiling.beats
     lanes, rows = cell.lanes, cell.rows
     cost = accumulator(tiling, cell.compressor if isinstance(cell, Lookups | Matches) else None)
@@ -178,8 +179,6 @@ def matvec(tiling: Tiling) -> Cost:
             cost += Cost(lut=cell.input_bits / 3)
         elif isinstance(cell, Multipliers):
             cost += _products(cell)
-        else:
-            cost += Cost(lut=cell.input_bits - 1, ff=_part_bits(cell) - 1) * (lanes * rows)
     if tiling.gather > 1:
         cost += Cost(lut=12 + 2 * tiling.gather, ff=10 + cell.input_bits * lanes)
     if tiling.passes > 1:
