@@ -33,6 +33,9 @@ def models():
         yield name, model, rng.integers(model.inputs.top + 1, size=(40, model.inputs.features))
     model = ngram_model(3, dim=9, letters=2, n=1)
     yield "ngram", model, np.array(model.inputs.decode(random_texts(rng, model.inputs, 40)))
+    model = ngram_model(3, "map", dim=9, letters=2, n=2, levels=64, masked=True).in_norm("edits")
+    codes = random_texts(np.random.default_rng(0), model.inputs, 40)
+    yield "ngram-masked", model, np.array(model.inputs.decode(codes))
 
     size, kind = rng.lognormal(0, 2.5, 200), rng.choice(["é", "b"], 200)
     rows = data.read(pd.DataFrame({"size": size, "kind": kind, "big": size > 1}), window=2)

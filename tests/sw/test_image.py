@@ -13,6 +13,7 @@ from hyperbound.core.image import model_image
 CHECKSUMS = {
     "neural": 0x54F92412,
     "ngram": 0xC7622479,
+    "ngram-masked": 0xCD4D9ECA,
     "projection-bsc": 0xDEC65A3E,
     "projection-map": 0x6DF2C047,
     "record-bsc": 0x31C030BC,
