@@ -133,6 +133,20 @@ def test_byte_dots(form, shape):
     assert np.array_equal(kernels.byte_dots(a, a), (a.astype(np.int64) ** 2).sum(-1))
 
 
+@pytest.mark.parametrize("last", ["1", " 1", "", "1e", "+-1", "1.2.3", "."])
+def test_floats_are_the_nearest(form, last):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=200) * 10.0 ** rng.integers(-320, 300, 200)
+    cells = [f"{value:.{digits}e}" for value in values for digits in (2, 16, 25)]
+    cells += ["+1", "-0", ".5", "5.", "1e999", "1e-999", "9007199254740993", last]
+    if last.strip() == "1":
+        found = kernels.floats(";".join(cells), ";", 2**30)
+        assert found.tobytes() == np.array(list(map(float, cells))).tobytes()
+    else:
+        with pytest.raises(ValueError):
+            kernels.floats(";".join(cells), ";", 2**30)
+
+
 def test_steps(form):
     sums = np.arange(-600, 600, dtype=np.int64).reshape(3, -1)
     assert np.array_equal(kernels.steps(sums, 3, 33), np.clip(sums // 8 + 16, 0, 32))

@@ -102,6 +102,11 @@ def bare(cell: str) -> str:
     return cell.strip().strip(_UNSEEN).strip()
 
 
+def all_bare(row: list[str]) -> list[str]:
+    joined = "".join(row)  # of all padding, only the space counts as printable
+    return row if " " not in joined and joined.isprintable() else list(map(bare, row))
+
+
 def spelled(value: Any) -> str:
     """A value from an array, a workbook or a data frame, as a cell. A text stays as it is."""
     if isinstance(value, bytes):
@@ -154,7 +159,7 @@ def unify(cells: np.ndarray, ignore_case: bool | None, where: str) -> np.ndarray
                 "with --ignore-case or --no-ignore-case"
             )
     spelling = {cell: chosen[same(cell)] for cell in counts}
-    return np.array([spelling[cell] for cell in cells.tolist()], dtype=np.object_)
+    return objects(list(map(spelling.__getitem__, cells.tolist())))
 
 
 def by_value(cell: str) -> str:

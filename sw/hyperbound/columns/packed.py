@@ -2,9 +2,12 @@
 into numbers in one call."""
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import iconcat
 
 import numpy as np
 
+from .. import kernels
 from . import cells
 
 Stored = np.ndarray | str  # numbers, objects that are all str, or cells joined by _JOINT
@@ -22,10 +25,12 @@ class Packer:
     """Takes rows of one length, a block at a time, and gives their columns."""
 
     def __init__(self, width: int) -> None:
-        self.pieces: list[list[str | tuple[str, ...]]] = [[] for _ in range(width)]
+        self.pieces: list[list[str | list[str]]] = [[] for _ in range(width)]
 
     def add(self, rows: Sequence[Sequence[str]]) -> None:
-        for pieces, column in zip(self.pieces, zip(*rows, strict=True), strict=bool(rows)):
+        flat: list[str] = reduce(iconcat, rows, [])
+        for place, pieces in enumerate(self.pieces if rows else ()):
+            column = flat[place :: len(self.pieces)]
             joined = _JOINT.join(column)
             pieces.append(joined if joined.count(_JOINT) < len(column) else column)
 
@@ -74,7 +79,7 @@ def first_cells(column: Stored, most: int) -> list[str]:
     return joined(column).split(_JOINT, most)[:most]
 
 
-def _plain_numbers(column: str, decimal: str) -> np.ndarray | None:
+def _plain_numbers(column: str, decimal: str, width: int) -> np.ndarray | None:
     """The values, if every cell is digits with at most a sign, the mark and an exponent."""
     if not column.isascii() or (decimal == "," and "." in column):
         return None
@@ -87,14 +92,15 @@ def _plain_numbers(column: str, decimal: str) -> np.ndarray | None:
         if whole.max() < 2**31:  # what is too large for a board's C library stops at its largest
             return whole.astype(np.uint8 if whole.max() < 256 else np.float64)
     try:
-        return np.loadtxt([column], delimiter=_JOINT, comments=None, ndmin=1)
+        return kernels.floats(column, _JOINT, width * len(column))
     except ValueError:
         return None
 
 
-def numbers(column: Stored, decimal: str) -> tuple[np.ndarray, np.ndarray]:
-    """A column's values with NaN where there is none, and where it holds text."""
-    values = _plain_numbers(column, decimal) if isinstance(column, str) else column
+def numbers(column: Stored, decimal: str, width: int = 1) -> tuple[np.ndarray, np.ndarray]:
+    """A column's values with NaN where there is none, and where it holds text. `width` is its
+    table's, and changes only the speed."""
+    values = _plain_numbers(column, decimal, width) if isinstance(column, str) else column
     if values is None or values.dtype.kind == "O":
         return cells.numbers(unpacked(column).tolist(), decimal)
     return values, np.zeros(len(values), dtype=np.bool_)

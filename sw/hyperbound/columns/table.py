@@ -143,7 +143,7 @@ class Table:
         """The values with NaN where there is none, and where the column holds text."""
         key = (column, self.decimal or ".")
         if key not in self._parsed:
-            self._parsed[key] = packed.numbers(self.columns[column], key[1])
+            self._parsed[key] = packed.numbers(self.columns[column], key[1], self.width)
         return self._parsed[key]
 
     def locate(self, names: Sequence[str]) -> list[int | None]:

@@ -1,12 +1,14 @@
 """CSV, TSV and their kin. Python's csv module, in its strict mode, is the one parser."""
 
 import csv
+import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, count, islice, product, repeat
+from functools import partial
+from itertools import chain, islice, product
 from operator import itemgetter, methodcaller
 from typing import Any
 
@@ -14,7 +16,7 @@ from ..base.errors import InputError, require
 from ..columns import cells, packed
 from ..columns.options import Options
 from ..columns.table import Table
-from .grid import HEAD, peek, tabulate
+from .grid import HEAD, Block, peek, tabulate
 from .header import TEXT_NAMES, Expected, words_of
 from .layout import Row
 
@@ -24,6 +26,7 @@ _COMMENT = re.compile(r"(#|%|//)([\s#%]|\w+:|$)")
 _LINE_END = re.compile(r"\r\n?|\n")
 _MARK = re.compile("[,;|]")
 _FIRST = itemgetter(0)
+_RUN = 32  # lines that are searched at once
 _SAMPLE = 60  # lines that decide the separator
 _SAMPLE_SIZE = 2**16  # or this many characters
 
@@ -39,7 +42,7 @@ class _Dialect:
         if self.separator == " ":
             lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
         elif not self.text:
-            lines = (self.padding.sub('"', line) if '"' in line else line for line in lines)
+            lines = _edited(lines, '"', partial(self.padding.sub, '"'))
         return csv.reader(
             lines,
             delimiter=self.separator,
@@ -53,7 +56,7 @@ class _Dialect:
         rows, reader = [], self.reader(lines)
         for _ in lines:
             with suppress(csv.Error):
-                rows.append(list(map(cells.bare, next(reader, []))))
+                rows.append(cells.all_bare(next(reader, [])))
         rows = [row for row in rows if any(row)]
         return rows[len(rows) // 2 :]
 
@@ -93,13 +96,13 @@ class _Dialect:
         known = known | _kinds(row)
         return any(known & _kinds(part) for part in parts[1:])
 
-    def rows(self, lines: Iterable[str], sample: list[str], skipped: int) -> Iterator[Row]:
+    def blocks(self, lines: Iterable[str], sample: list[str], skipped: int) -> Iterator[Block]:
         """The rows for `tabulate`. An empty line is a row only in a file of one column."""
         some = self.sample(sample)
         single = 2 * sum(len(row) > 1 for row in some) <= len(some)
         known = {kind for row in some if len(row) > 1 for kind in _kinds(row)}
         reader, line, gap, written = self.reader(lines), skipped, 0, 0
-        size = max(packed.block_rows(max(map(len, some), default=1)) // 4, 1)
+        size = packed.block_rows(max(map(len, some), default=1))
         while True:
             block: list[list[str]] = []
             try:
@@ -113,9 +116,11 @@ class _Dialect:
                 break
             one_each = line + len(block) == skipped + reader.line_num
             if one_each and not gap and all(block) and all(map(str.strip, map(_FIRST, block))):
-                yield from zip(count(line + 1), repeat(0), block)  # the loop below, but sooner
+                # The loop below, but sooner.
+                yield Block(range(line + 1, line + 1 + len(block)), bytes(len(block)), block)
                 line += len(block)
                 continue
+            rows: list[Row] = []
             for row in block:
                 first, line = line + 1, line + (1 if one_each else _lines_in(row))
                 if line > first and self.swallows(row, known):
@@ -124,12 +129,20 @@ class _Dialect:
                         'cell of the rows between; write a lone quote as """"'
                     )
                 if "".join(row).strip():
-                    yield first, gap, row
+                    rows.append((first, gap, row))
                     gap = written = 0
                 elif single or len(row) > 1:
                     gap += 1
                     written = gap if len(row) > 1 or row == [""] else written
-        yield line, written, []
+            yield Block.of(rows)
+        yield Block.of([(line, written, [])])
+
+
+def _edited(lines: Iterable[str], mark: str, edit: Callable[[str], str]) -> Iterator[str]:
+    """`edit` changes only lines that hold the mark, and most files have none."""
+    rest = iter(lines)
+    runs = iter(lambda: list(islice(rest, _RUN)), [])
+    return chain.from_iterable(map(edit, run) if mark in "".join(run) else run for run in runs)
 
 
 def _lines_in(row: list[str]) -> int:
@@ -155,7 +168,7 @@ def _named_separator(options: Options) -> str | None:
 
 def _sampled(lines: Iterator[str]) -> tuple[list[str], Iterator[str]]:
     head, lines = peek(lines, len)
-    sample = [line for line in head if line.strip()][:_SAMPLE]
+    sample = list(islice(filter(str.strip, head), _SAMPLE))
     while len(sample) > 6 and sum(map(len, sample)) > _SAMPLE_SIZE:
         sample.pop()
     return sample, lines
@@ -163,7 +176,7 @@ def _sampled(lines: Iterator[str]) -> tuple[list[str], Iterator[str]]:
 
 def _below_comments(lines: Iterator[str]) -> tuple[Iterator[str], int]:
     """Without all but the end of a long comment at the top, and how many lines that leaves out."""
-    head, lines = peek(lines, lambda line: len(line) // 16)
+    head, lines = peek(lines, lambda line: len(line) // 16 if _COMMENT.match(line) else math.inf)
     length = next((n for n, line in enumerate(head) if not _COMMENT.match(line)), 0)
     length = length - 2 if length > _SAMPLE // 6 else 0  # the last two may be names and units
     return islice(lines, length, None), length
@@ -177,7 +190,8 @@ def read_delimited(
     lines: Iterator[str], skipped: int, options: Options, expected: Expected
 ) -> Table:
     # Each of several files that were joined may begin with the mark.
-    lines = map(methodcaller("removeprefix", cells.BYTE_ORDER_MARK), lines)
+    mark = cells.BYTE_ORDER_MARK
+    lines = _edited(lines, mark, methodcaller("removeprefix", mark))
     lines, comments = _below_comments(lines)
     sample, lines = _sampled(lines)
     ended = 2 * sum(line.rstrip().endswith(";") for line in sample) > len(sample)
@@ -193,8 +207,8 @@ def read_delimited(
             separator = expected.separator  # a lone 1,5 is one number
     if ended and separator != ";":
         sample, lines = unended, map(_unended, lines)
-    rows = _Dialect(separator, False).rows(lines, sample, skipped + comments)
-    return replace(tabulate(rows, options, expected), separator=separator)
+    blocks = _Dialect(separator, False).blocks(lines, sample, skipped + comments)
+    return replace(tabulate(blocks, options, expected), separator=separator)
 
 
 def _is_quoted(lines: list[str]) -> bool:
@@ -244,7 +258,8 @@ def read_texts(
         if options.header is None:  # among plain lines, a short one is no sign of a header
             options = replace(options, header=any(cells.loose(t) in TEXT_NAMES for t in held[:1]))
         dialect = _Dialect("\t", True, quoted=False)
-        rows = dialect.rows(lines, [], skipped)  # a tab is then a symbol like any other
-        return tabulate(((n, gap, r and ["\t".join(r)]) for n, gap, r in rows), options, expected)
+        blocks = dialect.blocks(lines, [], skipped)  # a tab is then a symbol like any other
+        whole = (b._replace(rows=[row and ["\t".join(row)] for row in b.rows]) for b in blocks)
+        return tabulate(whole, options, expected)
     dialect = _Dialect(separator, True, separator != "\t" or _is_quoted(filled))
-    return tabulate(dialect.rows(lines, sample, skipped), options, expected)
+    return tabulate(dialect.blocks(lines, sample, skipped), options, expected)

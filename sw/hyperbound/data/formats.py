@@ -44,9 +44,9 @@ def read_parquet(file: BinaryIO, size: int, options: Options) -> Table:
 
 
 def is_libsvm(lines: list[str]) -> bool:
-    rows = [line.partition("#")[0].strip() for line in lines]
+    bare = (line.partition("#")[0].strip() for line in lines)
     # A label alone shows nothing.
-    rows = [row for row in rows if ":" in row or len(row.split(None, 1)) > 1][:20]
+    rows = list(islice((row for row in bare if ":" in row or len(row.split(None, 1)) > 1), 20))
     found = [match for row in rows if (match := _SPARSE_ROW.fullmatch(row))]
     # A lone pair behind a word, or behind nothing, is more likely a time of day.
     sure = any(m[2].count(":") > 1 or re.fullmatch(r"[+-]?[\d.]+", m[1] or "") for m in found)

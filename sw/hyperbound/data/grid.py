@@ -2,9 +2,9 @@
 
 import re
 from array import array
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -22,9 +22,25 @@ _LEAST_HEAD = 60  # where they are long
 _HEAD_SIZE = 2**16
 
 
-def peek(items: Iterator[T], size: Callable[[T], int]) -> tuple[list[T], Iterator[T]]:
+class Block(NamedTuple):
+    """Some `Row`s, field by field, so that a long file needs no Python for each row."""
+
+    lines: Sequence[int]
+    gaps: Sequence[int]
+    rows: Sequence[list[str]]
+
+    @classmethod
+    def of(cls, rows: Sequence[Row]) -> "Block":
+        return cls(*zip(*rows, strict=True)) if rows else cls((), (), ())
+
+
+def _rows_of(blocks: Iterable[Block]) -> Iterator[Row]:
+    return chain.from_iterable(zip(*block, strict=True) for block in blocks)
+
+
+def peek(items: Iterator[T], size: Callable[[T], float]) -> tuple[list[T], Iterator[T]]:
     """The first items, and all of them again."""
-    head, held = [], 0
+    head, held = [], 0.0
     for item in islice(items, HEAD):
         head.append(item)
         held += size(item)
@@ -52,20 +68,18 @@ class _Body:
         self.lines, self.places = array("q"), array("q")
         self.total = 0
 
-    def add(self, rows: list[Row]) -> None:
-        if not rows:
-            return
-        lines, gaps, block = zip(*rows, strict=True)
+    def add(self, block: Block) -> None:
+        lines, gaps, rows = block
         end = self.total + len(rows)
-        is_even = not any(gaps) and set(map(len, block)) == {self.layout.width}
-        if not is_even or end > self.limit or any(row in block for row in self.repeats):
-            return self._add_one_by_one(rows)
-        self.lines.extend(lines)
-        self.places.extend(range(self.total, end))
+        is_even = gaps.count(0) == len(gaps) and set(map(len, rows)) == {self.layout.width}
+        if not is_even or end > self.limit or any(row in rows for row in self.repeats):
+            return self._add_one_by_one(_rows_of([block]))
+        self.lines.frombytes(_as_int64(lines))
+        self.places.frombytes(_as_int64(range(self.total, end)))
         self.total = end
-        self.packer.add(block)
+        self.packer.add(rows)
 
-    def _add_one_by_one(self, rows: list[Row]) -> None:
+    def _add_one_by_one(self, rows: Iterable[Row]) -> None:
         block, width, total = [], self.layout.width, self.total
         for line, gap, row in rows:
             total += gap
@@ -81,6 +95,12 @@ class _Body:
                 total += 1
         self.total = min(total, self.limit)
         self.packer.add(block)
+
+
+def _as_int64(numbers: Sequence[int]) -> bytes:
+    if isinstance(numbers, range):
+        return np.arange(numbers.start, numbers.stop, dtype=np.int64).tobytes()
+    return np.array(numbers, dtype=np.int64).tobytes()
 
 
 def _used(columns: list[packed.Stored], layout: Layout) -> list[int]:
@@ -103,9 +123,15 @@ def _used(columns: list[packed.Stored], layout: Layout) -> list[int]:
     return used
 
 
-def tabulate(rows: Iterator[Row], options: Options, expected: Expected) -> Table:
-    """`rows` are those that are not empty. A last one with no cells counts the empty ones."""
-    head, rows = peek(rows, lambda row: len(row[2]))
+def tabulate(blocks: Iterator[Block], options: Options, expected: Expected) -> Table:
+    """`blocks` hold the rows that are not empty. A last one with no cells counts the empty ones."""
+    held: list[Block] = []  # read, and not yet in the body
+
+    def holding(block: Block) -> Block:
+        held.append(block)
+        return block
+
+    head, _ = peek(_rows_of(map(holding, blocks)), lambda row: len(row[2]))
     head = [row for row in head if row[2]]
     require(head, "it is empty")
     layout = Layout(bare(head), expected)
@@ -117,18 +143,22 @@ def tabulate(rows: Iterator[Row], options: Options, expected: Expected) -> Table
     repeats = [row for row in headings if can_repeat and words_of(list(map(cells.bare, row)))]
     body = _Body(layout, repeats, options.limit)
 
-    block = list(islice(rows, layout.start + 1))[layout.start :]
+    top = list(_rows_of(held))[layout.start :]
     if layout.start and not layout.headings:
-        block[0] = (block[0][0], 0, block[0][2])  # empty rows below a title belong to it
-    size = packed.block_rows(layout.width)
-    while body.total < body.limit and (more := list(islice(rows, size))):
-        block += more
-        body.add(block[:-CAPTION_ROWS])
-        del block[:-CAPTION_ROWS]
+        top[0] = (top[0][0], 0, top[0][2])  # empty rows below a title belong to it
+    held, waiting = [Block.of(top)], len(top)
+    while body.total < body.limit and (more := next(blocks, None)) is not None:
+        held.append(more)
+        waiting += len(more.rows)
+        while waiting - len(held[0].rows) >= CAPTION_ROWS:  # the last rows may be a footer
+            waiting -= len(held[0].rows)
+            body.add(held.pop(0))
+    last = list(_rows_of(held))
+    body.add(Block.of(last[:-CAPTION_ROWS]))
     if body.total < body.limit:
-        _, trailing, _ = block.pop()
-        footer = layout.footer(block)
-        body.add(block[: len(block) - footer])
+        *last, (_, trailing, _) = last[-CAPTION_ROWS:]
+        footer = layout.footer(last)
+        body.add(Block.of(last[: len(last) - footer]))
         # A spreadsheet leaves empty rows at its end. They are data only if gaps are expected.
         if options.missing != "refuse" and not footer:
             body.total = min(body.total + trailing, body.limit)

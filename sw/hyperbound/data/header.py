@@ -16,7 +16,7 @@ TEXT_NAMES = {
 }
 # What a logger writes in place of a reading. A row of these is data, and no row of units.
 _FAILURES = {"err", "error", "fail", "failed", "invalid", "missing", "nodata", "ovf", "timeout"}
-_SAMPLE = 40  # rows that decide whether a column holds numbers
+SAMPLE = 40  # rows that decide whether a column holds numbers
 _FEW = 4  # rows enough for a first row that is like no other to stand out
 _MANY = 20
 
@@ -50,7 +50,9 @@ class Expected:
 
 def holds_numbers(column: Sequence[str]) -> bool:
     """The last cell breaks a tie, since the first few may be headings."""
-    filled = [cell for cell in column[-_SAMPLE:] if not cells.is_missing(cell)]
+    if all(map(str.isdecimal, column[-SAMPLE:])):  # as pixels are, in thousands of columns
+        return len(column) > 0
+    filled = [cell for cell in column[-SAMPLE:] if not cells.is_missing(cell)]
     return 2 * sum(map(cells.is_number, filled + filled[-1:])) > len(filled) + 1
 
 

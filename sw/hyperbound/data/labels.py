@@ -44,6 +44,8 @@ def blanks(y: np.ndarray, classes: list[str]) -> np.ndarray:
     if not classes and not (distinct - missing and all(map(cells.is_number, distinct - missing))):
         missing = cells.missing_words(y)
     missing -= set(classes)
+    if not missing:
+        return np.zeros(len(y), dtype=np.bool_)
     return np.array([cell in missing for cell in y.tolist()], dtype=np.bool_)
 
 

@@ -25,6 +25,8 @@ def _filled(row: list[str]) -> list[str]:
 
 
 def _reach(row: list[str]) -> int:
+    if row[-1]:
+        return len(row)
     return next((j + 1 for j in range(len(row) - 1, -1, -1) if row[j]), 0)
 
 
@@ -33,7 +35,7 @@ def _is_comment(row: list[str]) -> bool:
 
 
 def bare(rows: list[Row]) -> list[Row]:
-    return [(line, gap, list(map(cells.bare, row))) for line, gap, row in rows]
+    return [(line, gap, cells.all_bare(row)) for line, gap, row in rows]
 
 
 @dataclass
@@ -54,9 +56,14 @@ class Layout:
         self.width = Counter(map(len, reversed(lower))).most_common(1)[0][0]
         limits.check("the number of columns", self.width, 1, limits.COLUMNS)
         # Separators at the ends of lines do not count.
-        self.needed = max(min(_reach(row), self.width) for row in lower)
-        self.usual = Counter(len(_filled(row)) for row in reversed(rows)).most_common(1)[0][0]
-        self.lower = [self._padded(row) for row in lower if self._fits(row)]
+        self.needed = min(max(map(_reach, lower)), self.width)
+        self.usual = Counter([len(row) - row.count("") for row in rows[::-1]]).most_common(1)[0][0]
+        self.lower = self._fitting(lower)
+
+    def _fitting(self, rows: list[list[str]]) -> list[list[str]]:
+        if set(map(len, rows)) == {self.width}:
+            return rows
+        return [self._padded(row) for row in rows if self._fits(row)]
 
     def _fits(self, row: list[str]) -> bool:
         return len(row) >= self.needed and not any(map(cells.bare, row[self.width :]))
@@ -123,11 +130,11 @@ class Layout:
     def find(self, has_header: bool | None) -> None:
         """Pass any title, and read the headings."""
         head, expected = self.head, self.expected
-        columns = list(zip(*self.lower, strict=True))
+        columns = list(zip(*self.lower[-header.SAMPLE :], strict=True))
         numeric = [j for j, column in enumerate(columns) if header.holds_numbers(column)]
         top = self.start = self._top(numeric)
         first = self._first(top)
-        rows = [first, *(self._padded(row) for _, _, row in head[top + 1 :] if self._fits(row))]
+        rows = [first, *self._fitting([row for _, _, row in head[top + 1 :]])]
         # Joined files repeat their header, and the units below it.
         again = {n for n, row in enumerate(rows) if row == first}
         again |= {n + 1 for n in again if n and rows[n + 1 : n + 2] == rows[1:2]}
@@ -183,7 +190,7 @@ class Layout:
             rows = [padded] if apart and not self.expected.is_header(rows[0]) else [*rows, padded]
             end += 1
         above = head[top - 1][2] if top and head[top - 1][0] + 1 == head[top][0] else []
-        filled = [j for j in range(self.width) if 2 * sum(bool(r[j]) for r in body) > len(body)]
+        filled = [j for j, column in enumerate(columns) if 2 * column.count("") < len(body)]
         groups = above if len(above) == self.width and len(_filled(above)) > 1 else None
         self.names = header.names_of(rows, groups, filled, self.expected)
         if len(rows) == 2 and self.names[1:] == rows[0][1:]:

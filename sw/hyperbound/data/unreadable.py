@@ -56,6 +56,7 @@ _TEXT = [
     (r"%%MatrixMarket", "a Matrix Market file", _AS_ARRAYS),
     (r"version https://git-lfs", "a Git LFS pointer, not the data", "run git lfs pull"),
 ]
+_ANY_BINARY = re.compile(b"|".join(pattern for pattern, _, _ in _BINARY), re.DOTALL)
 _ZIPPED = [
     ("model.json", "a model, not data", "give the data's file"),
     ("xl/workbook.bin", "an .xlsb workbook", "save it as .xlsx or CSV"),
@@ -72,7 +73,7 @@ def _refusal(what: str, advice: str) -> InputError:
 
 
 def check_start(start: bytes) -> None:
-    for pattern, what, advice in _BINARY:
+    for pattern, what, advice in _BINARY if _ANY_BINARY.match(start) else ():
         if re.match(pattern, start, re.DOTALL):
             raise _refusal(what, advice)
 

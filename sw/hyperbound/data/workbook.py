@@ -12,10 +12,10 @@ from typing import Any, BinaryIO
 
 from ..base import limits
 from ..base.errors import require
-from ..columns import cells
+from ..columns import cells, packed
 from ..columns.options import Options
 from ..columns.table import Table, listed
-from .grid import HEAD, rows_to_skip, tabulate
+from .grid import HEAD, Block, rows_to_skip, tabulate
 from .header import Expected
 from .layout import CAPTION_ROWS, Row
 
@@ -95,9 +95,10 @@ def read_workbook(file: BinaryIO, size: int, options: Options, expected: Expecte
 
     top = islice(count(1), expected.skipped and expected.skipped + CAPTION_ROWS)
     texts = ["\t".join(map(str, values.get(number, {}).values())) for number in top]
-    table = tabulate(
-        _rows(values, places, rows_to_skip(options, expected, texts)), options, expected
-    )
+    rows = _rows(values, places, rows_to_skip(options, expected, texts))
+    size = packed.block_rows(len(places))
+    blocks = map(Block.of, iter(lambda: list(islice(rows, size)), []))
+    table = tabulate(blocks, options, expected)
     # Numbers were spelled with a point just now, whatever mark the cells of text may use.
     fractions = any(isinstance(v, float) and v % 1 for row in values.values() for v in row.values())
     return replace(table, decimal="." if fractions else "")

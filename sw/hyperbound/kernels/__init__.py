@@ -10,6 +10,7 @@ from .batches import in_batches, stop_if_abandoned
 from .bits import BitRows, hamming, pack, unpack
 from .byte_rows import ByteRows
 from .bytewise import byte_dots, byte_products, byte_sums, word_products, word_sums
+from .decimals import floats
 from .dispatch import NOTHING, forced, in_threads, run_once, tuned
 from .flips import Flips, least_past
 from .products import Matrix, dot, magnitude
