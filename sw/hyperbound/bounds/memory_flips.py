@@ -13,6 +13,7 @@ from ..network import Network, Trace
 from ..network.memory import DotMemory
 
 EXACT_DIMS = 256  # a query's largest elements, whose prototype bits are looked at one by one
+_PAIRS = 512  # of a row and a prototype, whose flips stay in the cache
 
 
 def memory_flips(network: Network, trace: Trace) -> np.ndarray:
@@ -52,7 +53,9 @@ class _Moves:
             else self._prototypes[chosen[:, None], self._dims[rows]]
         )
         ones = entries[:, None, :] >> self._places & 1
-        return self._totals(rows, self._setting[rows] * (sign - 2 * sign * ones), depth)
+        effects = self._setting[rows]
+        effects *= sign - 2 * sign * ones
+        return self._totals(rows, effects, depth)
 
     def of_any(self, depth: int) -> np.ndarray:
         """For every row, whatever the prototype and the direction."""
@@ -66,13 +69,12 @@ class _Moves:
         return totals.cumsum(axis=1, out=totals)
 
 
-def _in_turn(marked: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Rows and columns of the marked entries, at most one of each row at a time."""
-    counts = marked.sum(axis=1)
-    columns, starts = np.nonzero(marked)[1], counts.cumsum() - counts
-    for turn in range(int(counts.max(initial=0))):
-        rows = np.flatnonzero(counts > turn)
-        yield rows, columns[starts[rows] + turn]
+def _pairs(marked: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Rows and columns of the marked entries, some at a time, and where each row's entries start."""
+    every = np.flatnonzero(marked)
+    for start in range(0, len(every), _PAIRS):
+        rows, columns = np.divmod(every[start : start + _PAIRS], marked.shape[1])
+        yield rows, columns, np.flatnonzero(np.append(True, rows[1:] != rows[:-1]))
 
 
 def _count_above(values: np.ndarray, rising: np.ndarray) -> np.ndarray:
@@ -102,13 +104,13 @@ def _least_attack(memory: DotMemory, trace: Trace, centre: int) -> np.ndarray:
     most = moves.of_any(depth)
     reach = most[every, enough // 2] + most[every, (enough - 1) // 2]
     near = (ranks < second) & rivals & (ranks + scale * reach[:, None] > best)
-    for rows, rival in _in_turn(near):
+    for rows, rival, starts in _pairs(near):
         raised = ranks[rows, rival][:, None] + scale * moves.of(rows, rival, 1, depth)
-        rise[rows] = np.maximum(rise[rows], raised)
+        rise[rows[starts]] = np.maximum(rise[rows[starts]], np.maximum.reduceat(raised, starts))
 
     # Every prototype that is still above the raised rival must be pushed below it.
     cost = np.tile(np.arange(depth + 1), (len(every), 1))
-    for rows, own in _in_turn(ranks > second):
+    for rows, own, starts in _pairs(ranks > second):
         fall = ranks[rows, own][:, None] - scale * moves.of(rows, own, -1, depth)
-        cost[rows] += _count_above(fall, rise[rows])
+        cost[rows[starts]] += np.add.reduceat(_count_above(fall, rise[rows]), starts)
     return np.minimum(cost.min(axis=1), enough)
