@@ -70,7 +70,7 @@ class _Moves:
 
 
 def _pairs(marked: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """Rows and columns of the marked entries, some at a time, and where each row's entries start."""
+    """Rows and columns of the marked entries, some at a time, and where each row's start."""
     every = np.flatnonzero(marked)
     for start in range(0, len(every), _PAIRS):
         rows, columns = np.divmod(every[start : start + _PAIRS], marked.shape[1])
