@@ -12,6 +12,7 @@ from hyperbound_sim.verilated import VerilatedTransport
 from small_models import random_model, whole_inputs
 
 STRETCHES = dict(vsa="bsc", certifier="stretches")
+PER_BIT = dict(vsa="bsc", certifier="per_bit")
 # Folding: stream bits, features, rows, dims, prototypes, rivals, DSP rows.
 CORES = {
     "one of everything": (
@@ -53,6 +54,10 @@ CORES = {
     "stretches of the most levels": (
         dict(STRETCHES, inputs=whole_inputs(2, 15, bits=4), dim=3, levels=256, prototypes=3),
         Folding(64, 2, 2, 2, 1, 1),
+    ),
+    "majority bits, one by one": (
+        dict(PER_BIT, inputs=whole_inputs(3, 255), dim=21, levels=2, prototypes=3),
+        Folding(64, 4, 4, 4, 2, 1),
     ),
     "wrapping": (
         dict(vsa="bsc", inputs=whole_inputs(5, 255), dim=5, levels=8, prototypes=4, wrap=True),

@@ -11,6 +11,7 @@ from small_models import all_codes, random_model, true_radii
 
 KINDS = {"map": {"vsa": "map"}, "bsc": {"vsa": "bsc"}, "wrap": {"vsa": "bsc", "wrap": True}}
 KINDS["stretches"] = {"vsa": "bsc", "certifier": "stretches"}
+KINDS["per_bit"] = {"vsa": "bsc", "certifier": "per_bit"}
 NORMS = ("l2", "linf", "l1", "l0")
 
 

@@ -72,7 +72,7 @@ ENCODERS = {
         _built_in(
             "projection",
             "Projection",
-            certifiers={"map": (*PAIRS, "in_range"), "bsc": FLIPS},
+            certifiers={"map": (*PAIRS, "in_range"), "bsc": (*FLIPS, "per_bit")},
         ),
         _built_in("rff", "Projection", wraps=True),
         _built_in(

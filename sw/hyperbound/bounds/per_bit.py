@@ -5,7 +5,7 @@ number if no rival finds the flips it needs among the helpful bits that do not. 
 for each rung of a short ladder of numbers, with one popcount a rung.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
@@ -13,10 +13,10 @@ import numpy as np
 
 from ..base.errors import require
 from ..base.fixed import NORM_ONE, RADIUS_ONE
-from ..base.norms import LINF
+from ..base.norms import LINF, NORMS
 from ..network import Network, Trace
 from ..network.memory import HammingMemory
-from .flip_costs import MARGIN_BITS, ByMargin, margin_fraction, margins
+from .flip_costs import MARGIN_BITS, ByMargin, margin_distances, margin_fraction, margins
 from .lipschitz import hamming_lines, hamming_radius
 
 RUNGS = 12
@@ -28,15 +28,17 @@ _CALIBRATION_BITS = 2**21
 
 
 def changes_to_flip(network: Network, norm: str, distances: np.ndarray) -> np.ndarray:
-    """The fewest changes to the input that can move a sum by these distances."""
-    each = max(network.front.lipschitz(norm, LINF, network.top) // NORM_ONE, 1)
-    return -(-distances // each)
+    """The fewest changes to the input that can move a sum by these distances. Where a length in
+    codes need not be a whole number, it is rounded down."""
+    each = max(network.front.lipschitz(norm, LINF, network.top), NORM_ONE)
+    if {"root": True, "whole": False}[NORMS[norm].grid]:
+        return np.maximum(distances * NORM_ONE // each, 1)
+    return -(-distances // (each // NORM_ONE))
 
 
 def _margin_changes(network: Network, norm: str) -> np.ndarray:
     """`changes_to_flip` for the least distance that each margin can stand for."""
-    margin, quantizer = np.arange(1 << MARGIN_BITS, dtype=np.int64), network.quantizer
-    least = (margin << quantizer.shift >> margin_fraction(quantizer.levels)) + 1
+    least = margin_distances(network.quantizer, margin_fraction(network.quantizer.levels))
     return changes_to_flip(network, norm, least)
 
 
@@ -84,12 +86,15 @@ class PerBit:
             f"the {network.front.kind} encoder has no proof with a wrapping quantizer",
         )
         ladder = _ladder(_USUAL_REACH if codes is None else _reach(network, norm, codes))
+        return cls._with_ladder(network, norm, ladder)
+
+    @classmethod
+    def _with_ladder(cls, network: Network, norm: str, ladder: np.ndarray) -> "PerBit":
         height = np.searchsorted(ladder, _margin_changes(network, norm), side="right") - 1
         return cls(norm, hamming_lines(network, norm), ladder, height.astype(np.uint8))
 
     def in_norm(self, network: Network, norm: str) -> "PerBit":
-        # A change moves a sum by as much in each norm that this bound is used for.
-        return replace(self, norm=norm, lines=hamming_lines(network, norm))
+        return self._with_ladder(network, norm, self.ladder)
 
     def check(self, network: Network) -> None:
         require(

@@ -15,7 +15,7 @@ from ..base.fixed import GAP_MAX
 from ..base.norms import L2, RMS, proof_norm
 from ..bounds import BOUNDS, Certifier, derive_certifier, rederive_certifier
 from ..bounds.memory_flips import memory_flips as flips_survived
-from ..bounds.per_bit import MAJORITY_SHIFT
+from ..bounds.per_bit import MAJORITY_SHIFT, PerBit
 from ..columns.dataset import Dataset, Rows, over_recordings
 from ..columns.table import listed
 from ..fronts import Front
@@ -149,7 +149,8 @@ class Model:
             bias -= (int(bias.min()) + int(bias.max())) // 2
             quantizer = replace(quantizer, vsa="bsc")
             memory = HammingMemory(kernels.pack(ones), bias, memory.labels)
-        if front.votes and (quantizer.vsa, quantizer.levels) == ("bsc", 2):
+        by_bit = front.votes or certifier == PerBit.kind
+        if by_bit and (quantizer.vsa, quantizer.levels) == ("bsc", 2):
             quantizer = replace(quantizer, shift=MAJORITY_SHIFT)
         seal(front, memory)
         front = front.proven()

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from .descent import ProjectionLearner
 
 _TABLE_FEATURES = 256
+_FEW_FEATURES = 24
 _PAIR_TABLE = 400  # the most prototypes whose pair constants fit a small board
 _ROWS_PER_PROTOTYPE = 10
 _ROWS_PER_MIXED = 5  # for prototypes that train on noisy copies
@@ -44,7 +45,7 @@ def train(task: Task) -> Model:
         require(task.settings.rows != "learned", "only the certified method learns the rows")
         levels = 16 if task.settings.vsa == "map" else 2
         task = checked(task.filled(dim=1024, levels=levels, prototypes=1, rows="random"))
-        return choose(task, _classic)
+        return choose(_for_few_features(task), _classic)
 
     from ..augment import suits
     from .descent import is_table
@@ -94,11 +95,11 @@ def _table(task: Task) -> Model:
 def _certified(task: Task) -> Model:
     from .descent import descend, is_table
 
-    task = checked(task.filled(**_shape(task)))
+    task = _for_few_features(checked(task.filled(**_shape(task))))
     if is_table(task):
         return _table(task)
     require(not task.settings.smooth, "smooth is for MAP in l2, with a dimension for each feature")
-    most = 8 if task.settings.vsa == "bsc" and task.settings.levels != 2 else 20
+    most = 9 if task.settings.vsa == "bsc" and task.settings.levels != 2 else 20
     plenty = len(task) >= 50 * most * len(task.classes)
     ladder = [{"prototypes": each} for each in _sizes(task, (most,) if plenty else (2, most))]
     return choose(task, descend, ladder)
@@ -121,9 +122,10 @@ def _shape(task: Task) -> dict[str, Any]:
         if settings.rows == "random":
             return {"dim": 128, "levels": 33}
         # The global bound gives up a step in each dimension, so it wants few, with fine steps.
-        return (
-            {"dim": 32, "levels": 129} if settings.bound == "global" else {"dim": 64, "levels": 65}
-        )
+        if settings.bound == "global":
+            return {"dim": 32, "levels": 129}
+        # 76 sums by 90 prototypes fill five passes of the 98 cycles in which a small image arrives.
+        return {"dim": 64 if features <= _TABLE_FEATURES else 76, "levels": 64}
     # Enough levels for every sum, or as many as leave the rounding negligible.
     levels = min(1 << (features * ((1 << task.inputs.bits) - 1)).bit_length(), 2**14)
     if features <= _TABLE_FEATURES:
@@ -131,6 +133,15 @@ def _shape(task: Task) -> dict[str, Any]:
         return {"dim": dim, "levels": levels, "prototype_bits": 8}
     dim = 64 if len(task.classes) <= 16 and settings.rows != "random" else 128
     return {"dim": dim, "levels": levels, "prototype_bits": 4}
+
+
+def _for_few_features(task: Task) -> Task:
+    """Many majority bits of few features cannot move one by one, as flip costs let them. It proves
+    more to ask how far each bit is from flipping."""
+    settings, inputs = task.settings, task.inputs
+    is_majority = (settings.vsa, settings.levels) == ("bsc", 2)
+    few = inputs.features <= min(_FEW_FEATURES, (settings.dim or 0) // 8) and inputs.bits <= 8
+    return task.filled(certifier="per_bit") if is_majority and few else task
 
 
 def _sizes(task: Task, wanted: tuple[int, ...], rows: int = _ROWS_PER_PROTOTYPE) -> list[int]:

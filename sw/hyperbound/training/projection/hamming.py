@@ -1,5 +1,7 @@
 """What the two BSC learners share: sums of a ternary projection, and a Hamming memory."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -16,9 +18,11 @@ from .ternary import TernaryRows
 
 class HammingLearner(PrototypeLearner):
     latent: Tensor  # the prototypes, from -1 to 1
+    rates = 0.02, 0.01  # of the rows and of the prototypes
+    most_rivals = 4
 
     def __init__(self, task: Task, rows: TernaryRows, objective: Objective) -> None:
-        super().__init__(task)
+        super().__init__(task, self.most_rivals)
         self.rows, self.objective = rows, objective
         self.levels = task.settings.levels or 2
         self.sample = task.sample(max(min(30_000, 2**23 // rows.dim), 2_000))
@@ -28,8 +32,8 @@ class HammingLearner(PrototypeLearner):
 
     def groups(self) -> list[Group]:
         return [
-            *self.rows.groups(),
-            Group([self.latent], 0.01, until=0.97, limit=1.0),
+            *(replace(group, rate=self.rates[0]) for group in self.rows.groups()),
+            Group([self.latent], self.rates[1], until=0.97, limit=1.0),
             Group([self.offset], 0.01),
             Group([self.thresholds], 0.003),
         ]

@@ -11,7 +11,7 @@ from ..rounding import rounded
 from ..task import Task
 
 _EXACT_SIZE = 256
-_SQUARINGS = 4
+_SQUARINGS = 7
 _PROBES = 16
 
 

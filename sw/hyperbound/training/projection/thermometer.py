@@ -80,6 +80,9 @@ def flip_budget(near: Tensor, far: Tensor, need: Tensor, most: float) -> Tensor:
 
 
 class ThermometerLearner(HammingLearner):
+    # Most entries of a prototype have far to go, since they end up near the first or last level.
+    rates, most_rivals, coarse = (0.06, 0.06), 8, True
+
     def __init__(self, task: Task, rows: TernaryRows, objective: Objective) -> None:
         super().__init__(task, rows, objective)
         self.shift = max(round(math.log2(_SPAN * self.deviation * rows.top / self.levels)), 0)

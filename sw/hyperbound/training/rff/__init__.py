@@ -39,7 +39,7 @@ def _filled(task: Task) -> Task:
     most = min(200, len(task) // 50) // len(task.classes)
     task = task.filled(rows="learned", prototypes=min(max(most, 1), 8))
     learned = task.settings.rows == "learned"
-    task = task.filled(dim=128 if learned else 512, levels=32 if learned else 16)
+    task = task.filled(dim=96 if learned else 512, levels=32 if learned else 16)
     return checked(task, wrap=True)
 
 
