@@ -14,7 +14,7 @@ import torchhd
 from hyperbound import data, from_torchhd, neural, save, train
 from hyperbound.model import file as modelfile
 from small_binders import ngram_model, random_texts, record_model
-from small_models import random_model
+from small_models import random_model, whole_inputs
 from small_temporal import random_codes, random_temporal
 
 
@@ -63,6 +63,9 @@ def models():
         shape = {"window": 13, "channels": 2, "length": 4, "hop": 2, "filters": 3, "segments": 2}
         model = random_temporal(3, vsa, levels=levels, prototypes=6, **shape)
         yield f"temporal-{vsa}", model, random_codes(rng, 40, model.inputs)
+
+    model = record_model(5, inputs=whole_inputs(6, 60), dim=19, levels=2, masked=True, steps=13)
+    yield "record-walk", model, rng.integers(61, size=(40, 6))
 
 
 class RecordPairs(torch.nn.Module):

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 
 from hyperbound import Model, kernels
+from hyperbound.bounds.per_bit import RUNGS
 from hyperbound.fronts.ngram import NGram
 from hyperbound.fronts.record import Record
 from hyperbound.inputs.text import Text
@@ -29,7 +30,7 @@ def _finish(rng, inputs, front, codes, vsa, levels, prototypes, norm):
 
 def record_model(
     seed, vsa="bsc", *, inputs=None, dim=None, levels=None, prototypes=None, norm=None,
-    edges=None, run=None, seeded=False, masked=False,
+    edges=None, run=None, seeded=False, masked=False, steps=0,
 ):  # fmt: skip
     """What is not given is drawn, with ties, constant dimensions and crowded edges likely."""
     rng = np.random.default_rng(seed)
@@ -44,6 +45,9 @@ def record_model(
     bias = rng.integers(-2, 3, dim).astype(np.int32)
     mask = kernels.pack(rng.random((inputs.features, dim)) < 0.7) if masked else None
     front = Record(ids, chosen, run, bias, seed if seeded else None, mask)
+    if steps:
+        rises = rng.integers(1, inputs.top // 12 + 3, RUNGS)
+        front = replace(front, steps=steps, ladder=np.cumsum([1, *rises], dtype=np.int64))
     codes = rng.integers(inputs.top + 1, size=(64, inputs.features)).astype(np.uint8)
     return _finish(rng, inputs, front, codes, vsa, levels, prototypes, norm)
 

@@ -39,6 +39,30 @@ RECORDS = {
         dict(inputs=whole_inputs(6, 3, bits=2), dim=3, levels=2, prototypes=3, run=3),
         Folding(64, 8, 3, 1, 3, 1),
     ),
+    "a walk that runs out of steps": (
+        dict(
+            inputs=whole_inputs(45, 200),
+            dim=21,
+            levels=2,
+            prototypes=3,
+            run=21,
+            masked=True,
+            steps=30,
+        ),
+        Folding(64, 8, 22, 2, 3, 1, lookup=3),
+    ),
+    "a walk in passes": (
+        dict(
+            inputs=whole_inputs(19, 13, bits=4),
+            dim=23,
+            levels=2,
+            prototypes=3,
+            run=2,
+            masked=True,
+            steps=14,
+        ),
+        Folding(64, 1, 8, 2, 2, 1),
+    ),
     "thermometer": (
         dict(inputs=whole_inputs(45, 13, bits=4), dim=5, levels=4, prototypes=3, run=5, edges=1),
         Folding(64, 16, 6, 2, 3, 3),

@@ -12,6 +12,7 @@ from hyperbound.bounds.line import GAIN_BITS
 from hyperbound.core import widths
 from hyperbound.core.certifiers import rung_lanes
 from hyperbound.core.design import Design, Shape
+from hyperbound.core.record import walks
 
 from ..logic import costs
 from ..logic.accumulator import Accumulator
@@ -19,11 +20,15 @@ from ..logic.arithmetic import LINE, LINE_STAGES, excess, larger, line, product,
 from ..logic.costs import Cost
 from ..logic.loader import Loader
 from ..logic.pipeline import Pipeline, counter, link, queue, tree_stages
-from . import pair_certifier, per_bit_certifier
+from . import pair_certifier, per_bit_certifier, quantizer
 from .kinds import CertifierCore, Part
+from .memory import memory_tiling
+from .needs import needs_stages
 from .ports import certifier_ports, codes_layout, sums_layout
-from .record import nearer_depth, nearer_tiling
+from .record import nearer_depth, nearer_tiling, record_tiling
+from .search import search_stages
 from .tally import count_votes
+from .walk import Walk, walk_part
 
 
 def _inner(shape: Shape) -> CertifierCore:
@@ -37,10 +42,12 @@ def distance_stages(design: Design) -> int:
 
 class EdgeCertifier(wiring.Component):
     """Counts the features near an edge while a row passes through the other stages, and then turns
-    the inner certifier's number of crossings into a distance.
+    the inner certifier's number of crossings into a distance. If the core has a `Walk`, that gives
+    the inner certifier its heights.
 
     Ports: `certifier_ports`; `codes`, which takes the front's; and for BSC, `sums`.
-    Latency: the inner certifier's, a cycle for each beat of rungs, and `distance_stages`.
+    Latency: the inner certifier's and `_wait_for_walk`, a cycle for each beat of rungs, and
+    `distance_stages`.
     Throughput: the inner certifier's, since the rungs take no more beats than the sums.
     """
 
@@ -48,6 +55,7 @@ class EdgeCertifier(wiring.Component):
         self._design, self._tiling = design, nearer_tiling(design)
         shape, tiling = design.shape, self._tiling
         self._inner = _inner(shape).component(design, loader)
+        self._walk = Walk(design, loader) if walks(shape) else None
         # With one bit every code is next to its edge, and there is nothing to count.
         lanes = design.folding.features if shape.input_bits > 1 else 0
         self._passed = [
@@ -65,12 +73,18 @@ class EdgeCertifier(wiring.Component):
         m = Module()
         m.submodules.inner = inner = self._inner
         link(m, self.i, inner.i)
-        if self._design.shape.vsa == "bsc":
+        codes = self.codes
+        if walk := self._walk:
+            m.submodules.walk, codes = walk, stream.Signature(codes.payload.shape()).create()
+            link(m, self.codes, codes, walk.codes)
+            link(m, self.sums, inner.sums, walk.sums)
+            link(m, walk.o, inner.walked)
+        elif self._design.shape.vsa == "bsc":
             link(m, self.sums, inner.sums)
         # An answer waits here for all its rungs, so that the inner certifier need not.
         keep, answers = queue(m, inner.o.payload.shape(), 2)
         link(m, inner.o, keep)
-        nearer, tiling, answer = self._nearer(m), self._tiling, answers.payload
+        nearer, tiling, answer = self._nearer(m, codes), self._tiling, answers.payload
 
         pipe, valid = Pipeline.into(m, self.o), answers.valid & nearer.valid
         take, split = valid & pipe.advance, self._design.folding.factor_bits
@@ -103,26 +117,26 @@ class EdgeCertifier(wiring.Component):
         ]
         return m
 
-    def _nearer(self, m: Module) -> Any:
+    def _nearer(self, m: Module, codes: Any) -> Any:
         """A stream of each row's counts, `rung_lanes` to a beat."""
         design, tiling = self._design, self._tiling
         if not self._passed:
             none = stream.Signature(data.ArrayLayout(2, 1)).create()
-            m.d.comb += [none.valid.eq(1), self.codes.ready.eq(1)]
+            m.d.comb += [none.valid.eq(1), codes.ready.eq(1)]
             return none
         counts = Accumulator(m, tiling)
         keep, kept = queue(m, counts.o.payload.shape(), nearer_depth(design))
         link(m, counts.o, keep)
         pipe = counts.pipe
-        m.d.comb += self.codes.ready.eq(pipe.advance)
-        _, last = counter(m, tiling.beats, self.codes.valid & pipe.advance)
+        m.d.comb += codes.ready.eq(pipe.advance)
+        _, last = counter(m, tiling.beats, codes.valid & pipe.advance)
         used = design.shape.features - (tiling.beats - 1) * design.folding.features
         passed, padding = [], pipe.reg(last)
-        for lane, (table, code) in enumerate(zip(self._passed, self.codes.payload, strict=True)):
+        for lane, (table, code) in enumerate(zip(self._passed, codes.payload, strict=True)):
             rungs = table.read(pipe, code)
             passed.append(rungs if lane < used else Mux(padding, (1 << PASSED_BITS) - 1, rungs))
         votes = [pipe.reg(Cat(own <= rung for rung in range(tiling.outputs))) for own in passed]
-        count_votes(counts, votes, self.codes.valid, last)
+        count_votes(counts, votes, codes.valid, last)
         return kept
 
 
@@ -143,10 +157,20 @@ def _cost(design: Design) -> Cost:
     return cost + costs.cascade(2) * (lanes // 2) + Cost(dsp=lanes % 2)
 
 
+def _wait_for_walk(design: Design) -> int:
+    """How much later the inner certifier's last beat of heights is there than it could be taken."""
+    if not walks(design.shape):
+        return 0
+    winner = quantizer.STAGES + memory_tiling(design).latency + search_stages(design)
+    winner += widths.rival_beats(design) + needs_stages(design)
+    walked = walk_part(design, record_tiling(design)).latency
+    return max(walked - winner - widths.dim_beats(design), 0)
+
+
 def _part(design: Design) -> Part:
     inner = _inner(design.shape).part(design)
     tiling = nearer_tiling(design)
-    latency = inner.latency + tiling.out_beats + distance_stages(design)
+    latency = inner.latency + _wait_for_walk(design) + tiling.out_beats + distance_stages(design)
     cost = inner.cost + _cost(design)
     return Part(inner.cycles, latency, cost)
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -11,6 +11,7 @@ from hyperbound.bounds.flip_costs import MARGIN_BITS
 from hyperbound.bounds.per_bit import HEIGHT_BITS, LADDER_BITS, RUNGS
 from hyperbound.core import widths
 from hyperbound.core.design import Design
+from hyperbound.core.record import walks
 from hyperbound.network.quantizer import SHIFT_BITS
 
 from ..logic import costs
@@ -35,6 +36,10 @@ def bit_lanes(design: Design) -> int:
     return design.folding.dims * design.shape.width
 
 
+def heights_layout(design: Design) -> data.ArrayLayout:
+    return data.ArrayLayout(HEIGHT_BITS, bit_lanes(design))
+
+
 def ladder_tiling(design: Design) -> Tiling:
     """For each prototype and rung, the helpful bits that are lower than the rung."""
     shape, folding, lanes = design.shape, design.folding, bit_lanes(design)
@@ -46,6 +51,7 @@ def ladder_tiling(design: Design) -> Tiling:
 def queue_depths(design: Design) -> tuple[int, int, int]:
     """Room for the bits, the needs and the summaries of all the rows in flight."""
     rows = 3 + _PIPELINE_ALLOWANCE // ladder_tiling(design).cycles
+    rows += 2 * walks(design.shape)
     return rows * widths.dim_beats(design), (rows + 1) * widths.rival_beats(design), rows + 1
 
 
@@ -92,7 +98,8 @@ class PerBitCertifier(wiring.Component):
     """Once the winner is known, goes over the query again and counts, for every rival and rung,
     the helpful bits that do not withstand that rung.
 
-    Ports: `certifier_ports`, and `sums`, which takes the front's beats.
+    Ports: `certifier_ports`, and `sums`, which takes the front's beats. In a core that walks,
+    `walked` takes another height for each bit, and the lower of the two counts.
     Latency: a row's pass through `FlipNeeds`, WINNER_STAGES, `ladder_tiling`, then `radius_stages`.
     Throughput: the memory's, since both are folded alike.
     """
@@ -105,8 +112,10 @@ class PerBitCertifier(wiring.Component):
         tile = data.ArrayLayout(lanes, design.folding.prototypes)
         self._prototypes = loader.table("memory.0", tile, tiling.passes * tiling.beats)
         self._ladder = loader.table("ladder", LADDER_BITS, RUNGS + 1)
-        sums = In(stream.Signature(sums_layout(design)))
-        super().__init__({**certifier_ports(design), "sums": sums})
+        ports = {**certifier_ports(design), "sums": In(stream.Signature(sums_layout(design)))}
+        if walks(design.shape):
+            ports["walked"] = In(stream.Signature(heights_layout(design)))
+        super().__init__(ports)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -130,16 +139,23 @@ class PerBitCertifier(wiring.Component):
     def _agreeing(self, m: Module, bits: Any, summary: Any) -> Any:
         """The bits, with those in which the winner differs raised above every rung."""
         o, beats = stream.Signature(bits.payload.shape()).create(), self._tiling.beats
-        pipe, valid = Pipeline.into(m, o), bits.valid & summary.valid
-        take = valid & pipe.advance
+        pipe, valid, take = Pipeline.into(m, o), bits.valid & summary.valid, Signal()
+        query = [(pipe.reg(bit.value), pipe.reg(bit.height)) for bit in bits.payload]
+        if walks(self._design.shape):
+            valid &= self.walked.valid
+            m.d.comb += self.walked.ready.eq(take)
+            both = zip(query, pipe.reg(self.walked.payload), strict=True)
+            query = [(value, Mux(own < other, own, other)) for (value, own), other in both]
+        m.d.comb += take.eq(valid & pipe.advance)
         beat, last = counter(m, beats, take)
         m.d.comb += [bits.ready.eq(take), summary.ready.eq(take & last)]
         m.d.comb += o.valid.eq(pipe.flag(valid, WINNER_STAGES))
         winner = self._winner.read(pipe, pipe.reg(times(summary.payload.winner, beats) + beat))
         # Past the last dimension every prototype holds 0, so no bit there is helpful.
-        for lane, bit in enumerate(pipe.delay(bits.payload, 2)):
-            height = Mux(bit.value == winner[lane], bit.height, RUNGS)
-            m.d.comb += o.payload[lane].eq(pipe.reg(Cat(bit.value, height)))
+        for lane, bit in enumerate(query):
+            value, height = map(pipe.reg, bit)
+            height = Mux(value == winner[lane], height, RUNGS)
+            m.d.comb += o.payload[lane].eq(pipe.reg(Cat(value, height)))
         return o
 
     def _count(self, m: Module, bits: Any, counts: Accumulator) -> None:

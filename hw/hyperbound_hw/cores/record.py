@@ -1,5 +1,7 @@
 """The record front: each feature's ID XOR its level, bundled."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Value
@@ -10,14 +12,17 @@ from hyperbound.algebra.seeded import SEED_BITS
 from hyperbound.base.fixed import ceil_div
 from hyperbound.bounds.edges import PASSED_BITS, edge_rungs
 from hyperbound.core.certifiers import rung_lanes
-from hyperbound.core.design import Design
-from hyperbound.core.record import edge_sharing, id_tables
+from hyperbound.core.design import Design, Folding, Shape
+from hyperbound.core.record import edge_sharing, id_tables, vote_sums, walks
 
 from ..logic import costs
 from ..logic.accumulator import Accumulator, Tiling
 from ..logic.arithmetic import times
+from ..logic.compressor import Vector, Xor
 from ..logic.costs import Cost
 from ..logic.loader import Loader
+from ..logic.lookups import Lookups
+from ..logic.matvec import MatVec
 from ..logic.pipeline import Pipeline, counter, link
 from ..logic.replay import Replay
 from ..logic.seeded import RandomTile
@@ -25,14 +30,56 @@ from . import tally
 from .kinds import FrontCore, Part
 from .ports import codes_layout, front_ports
 from .unpack import Unpack, unpack_cost
+from .walk import walk_part
 
+_LOOKUPS = (1, 2, 3, 4)  # features in the address of a table of votes
 _PIPELINE_ALLOWANCE = 160  # cycles of fixed latency from a row's codes to its inner radius
 
 
 def record_tiling(design: Design) -> Tiling:
     shape, folding = design.shape, design.folding
-    cell = tally.Votes(folding.features, folding.rows, shape.input_bits, 0)
-    return tally.vote_tiling(cell, shape.features, shape.dim, folding.dims)
+    # A LUT has room for three votes of two bits each, but a masked vote has a third.
+    masked = "masked" in shape.front
+    cell = tally.Votes(folding.features, folding.rows, shape.input_bits, masked, not masked)
+    tiling = tally.vote_tiling(cell, shape.features, shape.dim, folding.dims)
+    return replace(tiling, cell=Lookups(**vars(vote_sums(design)))) if folding.lookup else tiling
+
+
+def _ports(design: Design) -> dict[str, wiring.Member]:
+    return {**front_ports(design), "codes": Out(stream.Signature(codes_layout(design)))}
+
+
+class OneEdgeFront(wiring.Component):
+    """Where all dimensions share the register `edge`, a feature is one bit. `folding.lookup` such
+    bits address the counts of their votes in the tables `votes`, and binding takes no logic.
+
+    Ports: as `RecordFront`'s.
+    Latency: 2 + SUM_STAGES more than `record_tiling`'s. Throughput: that tiling's.
+    """
+
+    def __init__(self, design: Design, loader: Loader) -> None:
+        self._unpack, self._signs = Unpack(design, loader), tally.Signs(design, loader)
+        self._edge = loader.register("edge", design.shape.input_bits)
+        self._counts = MatVec("votes", record_tiling(design), loader)
+        super().__init__(_ports(design))
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.unpack, m.submodules.counts = unpack, counts = self._unpack, self._counts
+        pipe, codes = (
+            Pipeline.into(m, counts.i),
+            stream.Signature(unpack.o.payload.shape()).create(),
+        )
+        link(m, self.i, unpack.i)
+        link(m, unpack.tags, self.tags)
+        link(m, unpack.o, codes, self.codes)
+        m.d.comb += [
+            codes.ready.eq(pipe.advance),
+            counts.i.valid.eq(pipe.flag(codes.valid)),
+            counts.i.payload.eq(pipe.reg(Cat(code >= self._edge for code in codes.payload))),
+        ]
+        self._signs.connect(m, counts.o, self.o)
+        return m
 
 
 class RecordFront(wiring.Component):
@@ -49,7 +96,8 @@ class RecordFront(wiring.Component):
         self._design, self._tiling = design, record_tiling(design)
         folding, tiling = design.folding, self._tiling
         self._unpack, self._signs = Unpack(design, loader), tally.Signs(design, loader)
-        edges = data.ArrayLayout(design.shape.input_bits, folding.rows // edge_sharing(design))
+        self._sharing = edge_sharing(design, folding.rows)
+        edges = data.ArrayLayout(design.shape.input_bits, folding.rows // self._sharing)
         self._edges = loader.table("edges", edges, tiling.passes)
         if folding.regenerate:
             self._seed = loader.register("seed", SEED_BITS)
@@ -57,8 +105,7 @@ class RecordFront(wiring.Component):
             tile = data.ArrayLayout(folding.rows, folding.features)
             depth = tiling.passes * tiling.beats
             self._tables = [loader.table(name, tile, depth) for name in id_tables(design.shape)]
-        codes = Out(stream.Signature(codes_layout(design)))
-        super().__init__({**front_ports(design), "codes": codes})
+        super().__init__(_ports(design))
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -85,12 +132,13 @@ class RecordFront(wiring.Component):
             for lane, code in enumerate(source.payload)
         ]
         edges = self._edges.read(pipe, part)
-        votes = []
-        for code, own in zip(codes, ids, strict=True):
-            level = pipe.reg(Cat(code >= edge for edge in edges))
-            votes.append(own ^ Cat(bit.replicate(edge_sharing(design)) for bit in level))
-        for mask in masks:
-            votes = [vote & own for vote, own in zip(votes, mask, strict=True)]
+        levels = [pipe.reg(Cat(code >= edge for edge in edges)) for code in codes]
+        votes: list[Vector] = []
+        for lane, level in enumerate(levels):
+            shared = Cat(bit.replicate(self._sharing) for bit in level)
+            votes.append(
+                pipe.reg((shared ^ ids[lane]) & masks[0][lane]) if masks else Xor(shared, ids[lane])
+            )
         tally.count_votes(counts, votes, source.valid, last)
         self._signs.connect(m, counts.o, self.o)
         return m
@@ -100,7 +148,7 @@ class RecordFront(wiring.Component):
         m, tiling, folding = pipe.m, self._tiling, self._design.folding
         if not folding.regenerate:
             address, _ = counter(m, tiling.passes * tiling.beats, take)
-            return [list(pipe.reg(table.read(pipe, address))) for table in self._tables]
+            return [list(table.fetch(pipe, address)) for table in self._tables]
         lanes = folding.features
         m.submodules.ids = tile = RandomTile(
             folding.rows, lanes=lanes, rows=tiling.beats * lanes, parts=tiling.passes
@@ -135,24 +183,42 @@ def nearer_cost(design: Design) -> Cost:
     return cost + tally.counting_cost(tiling) + costs.fifo(width, nearer_depth(design))
 
 
-def _cost(design: Design) -> Cost:
+def _binding_cost(design: Design) -> Cost:
     tiling, bits = record_tiling(design), design.shape.input_bits
     lanes, rows = tiling.cell.lanes, tiling.cell.rows
-    edges = rows // edge_sharing(design)
-    cost = tally.counting_cost(tiling) + costs.replay(tiling) + tally.signs_cost(design)
-    cost += nearer_cost(design)
+    if design.folding.lookup:
+        return costs.matvec(tiling) + Cost(lut=0.7 * bits, ff=1) * lanes
+    edges = rows // edge_sharing(design, rows)
+    cost = tally.counting_cost(tiling) + costs.replay(tiling)
     cost += costs.table(bits * edges, tiling.passes) + Cost(lut=0.7 * bits, ff=1) * (lanes * edges)
     if design.folding.regenerate:
         return cost + tally.generator_cost(tiling)
-    ids = costs.table(lanes * rows, tiling.passes * tiling.beats)
-    cost += (ids + Cost(ff=lanes * rows)) * len(id_tables(design.shape))
-    # A third input to each vote leaves a LUT room for two of them, not three.
-    return cost + Cost(lut=0.7 * ("masked" in design.shape.front), ff=1) * (lanes * rows)
+    ids = costs.fetched(lanes * rows, tiling.passes * tiling.beats)
+    if "masked" in design.shape.front:
+        return cost + ids * 2 + Cost(lut=1, ff=1) * (lanes * rows)
+    return cost + ids
 
 
 def _part(design: Design) -> Part:
-    tiling, cost = record_tiling(design), unpack_cost(design) + _cost(design)
-    return Part(tiling.cycles, tiling.beats + tiling.latency + tally.SUM_STAGES, cost)
+    tiling = record_tiling(design)
+    cost = unpack_cost(design) + _binding_cost(design) + tally.signs_cost(design)
+    cycles, cost = tiling.cycles, cost + nearer_cost(design)
+    if walks(design.shape):  # it is the certifier's, but is folded to keep up with the front
+        walk = walk_part(design, tiling)
+        cycles, cost = max(cycles, walk.cycles), cost + walk.cost
+    stages = bool(design.folding.lookup) + tally.SUM_STAGES
+    return Part(cycles, tiling.beats + tiling.latency + stages, cost)
 
 
-CORE = FrontCore(RecordFront, _part, tally.vote_foldings)
+def _component(design: Design, loader: Loader) -> wiring.Component:
+    return (OneEdgeFront if design.folding.lookup else RecordFront)(design, loader)
+
+
+def _foldings(shape: Shape, base: Folding) -> Iterator[Folding]:
+    for folding in tally.vote_foldings(shape, base):
+        yield folding
+        if shape.front["run"] == shape.dim and not folding.regenerate:
+            yield from (replace(folding, lookup=n) for n in _LOOKUPS if n <= folding.features)
+
+
+CORE = FrontCore(_component, _part, _foldings)

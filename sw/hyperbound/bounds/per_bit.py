@@ -117,6 +117,9 @@ class PerBit:
         return ByMargin(self.height[None])
 
     def chip_radius(self, network: Network, trace: Trace) -> np.ndarray:
-        height = self._height(network.quantizer, trace.sums)
+        return self.radius_at(network, trace, self._height(network.quantizer, trace.sums))
+
+    def radius_at(self, network: Network, trace: Trace, height: np.ndarray) -> np.ndarray:
+        """The radius if nothing nearer than `ladder[height]` flips each query bit."""
         changes = self.ladder[_highest_withstood(network, trace, height, RUNGS)]
         return np.maximum(changes * RADIUS_ONE, self.global_radius(network, trace))

@@ -18,6 +18,7 @@ from . import Front
 from .matrix_norms import pair_distances
 from .vectors import PAIR_WORK, as_bits, check_vectors, tie_break, uniform_change
 
+MOST_STEPS = 1 << 16
 _RUN = 16  # a core shares one comparator among this many dimensions
 
 
@@ -25,6 +26,12 @@ def even_edges(levels: int, top: int) -> np.ndarray:
     """The first code of each level but the lowest, when codes round to the nearest level."""
     steps = min(levels - 1, top)
     return -(-top * (2 * np.arange(steps, dtype=np.int64) + 1) // (2 * steps))
+
+
+def edge_distances(edges: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """The least move that takes each code across each edge, which is the last axis."""
+    above = codes.astype(np.int16)[..., None] - edges.astype(np.int16)
+    return np.maximum(above + 1, -above)
 
 
 def spread_edges(edges: np.ndarray, dim: int, run: int | None = None) -> tuple[np.ndarray, int]:
@@ -55,6 +62,9 @@ class Record(Front):
     bias: np.ndarray  # (dim,) int32
     seed: int | None = None  # set if the IDs are this seed's first rows
     mask: np.ndarray | None = None  # packed like `ids`
+    # For `bounds.walk`: the steps that a core has for a row, and the distances that it tries.
+    steps: int = 0
+    ladder: np.ndarray | None = None  # int64, rising from 1
 
     def __post_init__(self) -> None:
         check_vectors("IDs", self.ids, self.bias, self.seed)
@@ -64,6 +74,9 @@ class Record(Front):
                 and (self.mask.shape, self.mask.dtype) == (self.ids.shape, np.uint8),
                 "a mask must be packed like the IDs, and seeded IDs have none",
             )
+        require(bool(self.steps) == (self.ladder is not None), "a walk needs steps and a ladder")
+        if self.ladder is not None:
+            limits.check("the steps of a walk", self.steps, len(self.ladder) - 1, MOST_STEPS)
         limits.check("the dimensions that share an edge", self.run, 1, self.dim)
         require(
             self.edges.dtype == np.uint8 and self.edges.shape == (ceil_div(self.dim, self.run),),
@@ -112,7 +125,8 @@ class Record(Front):
 
     def sizes(self) -> dict[str, int]:
         sizes = {"run": self.run, "seeded": int(self.seed is not None)}
-        return sizes if self.mask is None else sizes | {"masked": 1}
+        optional = {"masked": int(self.mask is not None), "steps": self.steps}
+        return sizes | {name: size for name, size in optional.items() if size}
 
     @cached_property
     def dim_edges(self) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding, softplus
+from torch.nn.functional import embedding, hardtanh, softplus
 
 from .. import kernels
 from ..model import Model
@@ -23,12 +23,13 @@ from .task import Task
 
 _PAIR_RIVALS = 4  # whose pair constants are worked out for each row
 _GROWING = 0.4  # the share of the run over which the attack grows to eps
-_WORST_SHARE = 0.8  # of the loss; the rest is on the input as it is
+_WORST_SHARE = 0.5  # of the loss; the rest is on the input as it is
 
 
 class IntervalLearner(PrototypeLearner):
     thresholds: Tensor
     grown: Tensor
+    coarse = True
 
     def __init__(self, task: Task, binder: Any, run: int) -> None:
         """`run` is the number of steps that training takes."""
@@ -71,8 +72,8 @@ class IntervalLearner(PrototypeLearner):
             half, steps = self.quantizer.levels // 2, sums / self.step
             return through(steps.floor(), steps).clamp(-half, self.quantizer.levels - 1 - half)
         above = sums[..., None] - self.thresholds
-        smooth = (above / (self.window * deviation[..., None])).clamp(-1, 1)
-        return through(above.detach().ge(0).float() * 2 - 1, smooth).flatten(1)
+        smooth = hardtanh(above / (self.window * deviation[..., None]))
+        return through(above.detach().sign().add_(0.5).sign_(), smooth).flatten(1)
 
     def _prototypes(self) -> Tensor:
         return rounded(self.latent * self.largest) if self.is_map else bipolar(self.latent)
@@ -142,5 +143,5 @@ class IntervalLearner(PrototypeLearner):
 def descend(task: Task, binder: Any, batch: int, augment: bool | None = False) -> Model:
     epochs = task.settings.epochs or 1
     learner = IntervalLearner(task, binder, epochs * max(len(task) // batch, 1))
-    fit(learner, task, epochs=epochs, batch=batch, augment=augment)
+    fit(learner, task, epochs=epochs, batch=batch, augment=augment, hard=True)
     return learner.model()

@@ -54,9 +54,7 @@ class Settings:
         float, "the radius to train for; 0 trains for accuracy alone", within=(0, _FARTHEST)
     )
     norm: str | None = _option(str, "the norm to train and certify in", choices=NORMS)
-    bound: str | None = _option(
-        str, "the bound to train on (default: chip; tight for record in linf)", choices=BOUNDS
-    )
+    bound: str | None = _option(str, "the bound to train on (default: chip)", choices=BOUNDS)
     epochs: int | None = _option(int, "passes over the data", within=(1, 1_000_000))
     augment: bool | None = _option(bool, "train on moved images, or on stretched and mixed windows")
     smooth: bool | None = _option(bool, "learn a table from a smooth teacher, not from its labels")

@@ -77,7 +77,9 @@ def test_an_ngram_model_gains_from_training_for_a_radius(vsa):
 def test_the_sums_in_training_are_those_of_the_finished_front():
     settings = Settings(rows="learned", norm="l0")
     task = Task.of(X[:50], Y[:50], fit_ranges(X), settings)
-    record = RecordBinder(task, Record.seeded(64, 100, levels=4, top=16))
+    record, masked_record = (
+        RecordBinder(task, Record.seeded(64, 100, levels=4, top=16), each) for each in (False, True)
+    )
     texts, labels = languages(0, rows=9)
     text_task = Task.of([*texts, "", "ab"], [*labels, 0, 1], Text.fit(texts), settings)
     ngram = NGramBinder(text_task, NGram.seeded(9, 50, n=4))
@@ -86,6 +88,7 @@ def test_the_sums_in_training_are_those_of_the_finished_front():
     )
     for binder, codes in (
         (record, task.codes),
+        (masked_record, task.codes),
         (ngram, text_task.codes),
         (masked, text_task.codes),
     ):

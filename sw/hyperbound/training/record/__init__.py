@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from ...base.errors import require
 from ...base.norms import LINF
 from ...fronts.record import Record, even_edges, spread_edges
@@ -10,9 +12,17 @@ from ..classic import bundle
 from ..defaults import fitting_quantizer, prepared
 from ..selection import choose
 from ..task import Task
+from .walk import with_walk
 
 _VALUE_LEVELS = 17
+_TWO_TONES = 0.9  # images of whose variance one edge keeps this share need no other
+_AIM = 0.5  # the usual eps, in `Objective.unit`
+_DIMS = {"bsc": (1024, 320), "map": (256, 128)}  # with many edges, and with one
+_PROTOTYPES = {"bsc": 2, "map": 8}  # of a class, at most
+_MOST_PROTOTYPES = 200
+_ROWS_PER_PROTOTYPE = 500
 _BATCH = 256
+_EPOCHS = (20, 30)  # without augmentation, and with it
 _FEWEST_STEPS = 600
 TAKES_START = True
 SEARCH = {"bsc": {"dim": ("code_dim", (128, 256, 512))}}
@@ -23,25 +33,82 @@ def train(task: Task) -> Model:
     if task.like is not None and task.like.front["run"] == task.like.dim:
         require(settings.value_levels in (None, 2), "the build fixes value_levels at 2")
         task = task.filled(value_levels=2)
-    if settings.norm in (None, LINF):
-        # The chip's bound in linf is so weak that training on it costs much accuracy.
-        task = task.filled(bound="tight")
-    steps = min(_VALUE_LEVELS - 1, task.inputs.top) if task.start is None else task.inputs.top
     if task.start is not None and settings.rows == "random":
-        task = task.filled(value_levels=steps + 1)
-    if settings.eps and settings.norm in (None, LINF):
-        # The fewer edges there are, the fewer features lie within eps of one.
-        units = task.inputs.top / getattr(task.inputs, "codes_per_unit", task.inputs.top)
-        steps = int(min(max(0.15 * units / settings.eps + 1e-9, 1), steps))
-    task = prepared(
-        task,
-        Record,
-        dim=256 if settings.vsa == "map" and settings.method == "certified" else 1024,
-        rows="learned",
-        value_levels=steps + 1,
-        prototypes=min(max(len(task) // (500 * len(task.classes)), 1), 2),
-    )
+        task = task.filled(value_levels=task.inputs.top + 1)
+    if settings.method == "certified":
+        task = _for_descent(task)
+    task = prepared(task, Record, dim=1024, rows="learned", value_levels=_edges(task) + 1)
     return choose(task, _run)
+
+
+def _for_descent(task: Task) -> Task:
+    """The defaults of the method certified."""
+    from ..augment import suits
+
+    given, is_linf = task.settings, task.settings.norm in (None, LINF)
+    # Only MAP's bound knows that the few features which change are the same for every dimension.
+    is_open = given.levels is None and task.start is None
+    task = task.filled(vsa="map" if is_open and not is_linf else "bsc")
+    is_image, vsa = suits(task), str(task.settings.vsa)
+    if is_image and task.start is None and _kept_by_one_edge(task) >= _TWO_TONES:
+        task = task.filled(value_levels=2)
+    task = task.filled(augment=is_image, value_levels=_edges(task) + 1)
+    if is_linf and task.inputs.bits > 1 and (vsa == "map" or _walks(task)):
+        task = task.filled(eps=_usual_eps(task))
+    elif is_linf:
+        # Without a walk the chip's bound is so weak that training on it costs much accuracy.
+        task = task.filled(bound="tight")
+    each = min(len(task) // _ROWS_PER_PROTOTYPE, _MOST_PROTOTYPES) // len(task.classes)
+    return task.filled(
+        dim=_DIMS[vsa][task.settings.value_levels == 2 and given.rows != "random"],
+        prototypes=min(max(each, 1), _PROTOTYPES[vsa]),
+    )
+
+
+def _range_in_units(task: Task) -> float:
+    return task.inputs.top / getattr(task.inputs, "codes_per_unit", task.inputs.top)
+
+
+def _edges(task: Task) -> int:
+    settings, top = task.settings, task.inputs.top
+    most = min(_VALUE_LEVELS - 1, top) if task.start is None else top
+    if not settings.eps or settings.norm not in (None, LINF):
+        return most
+    # The fewer edges there are, the fewer features lie within eps of one.
+    return int(min(max(0.15 * _range_in_units(task) / settings.eps + 1e-9, 1), most))
+
+
+def _kept_by_one_edge(task: Task) -> float:
+    """The share of the codes' variance that their sides of the middle explain."""
+    codes = task.sample(1024).codes.astype(np.float64)
+    sides = (codes >= even_edges(2, task.inputs.top)[0]).astype(np.float64)
+    codes, sides = codes - codes.mean(axis=0), sides - sides.mean(axis=0)
+    kept = np.square((codes * sides).sum(axis=0)) / np.square(sides).sum(axis=0).clip(1e-9)
+    return float(kept.sum() / np.square(codes).sum())
+
+
+def _usual_eps(task: Task) -> float:
+    """A radius that is small for this data."""
+    from ..losses import Objective
+
+    unit = Objective.of(task.filled(norm=LINF, eps=0.0)).unit
+    return float(f"{_AIM * unit * _range_in_units(task):.2g}")
+
+
+def _walks(task: Task) -> bool:
+    """A walk takes cycles and its own copy of the IDs. So it is not for a model that is trained
+    for accuracy alone, or whose IDs a core can regenerate."""
+    settings = task.settings
+    if task.like is not None:
+        return "steps" in task.like.front
+    return (
+        settings.method == "certified"
+        and settings.norm in (None, LINF)
+        and (settings.vsa or "bsc", settings.levels or 2) == ("bsc", 2)
+        and task.inputs.bits > 1
+        and settings.eps != 0
+        and (settings.rows != "random" or getattr(task.start, "steps", 0) > 0)
+    )
 
 
 def _front(task: Task) -> Record:
@@ -50,10 +117,13 @@ def _front(task: Task) -> Record:
     edges = even_edges(settings.value_levels, inputs.top)
     if isinstance(start := task.start, Record):  # each of its edges moves to the nearest of these
         nearest = edges[abs(start.edges[:, None] - edges).argmin(axis=1)]
-        return replace(start, edges=(nearest * (start.edges > 0)).astype(start.edges.dtype))
-    front = Record.seeded(inputs.features, settings.dim, seed=settings.seed)
-    run = None if task.like is None else task.like.front["run"]
-    return Record(front.ids, *spread_edges(edges, settings.dim, run), front.bias, front.seed)
+        moved = (nearest * (start.edges > 0)).astype(start.edges.dtype)
+        front = replace(start, edges=moved, steps=0, ladder=None)
+    else:
+        front = Record.seeded(inputs.features, settings.dim, seed=settings.seed)
+        run = None if task.like is None else task.like.front["run"]
+        front = Record(front.ids, *spread_edges(edges, settings.dim, run), front.bias, front.seed)
+    return with_walk(front, task) if _walks(task) else front
 
 
 def _run(task: Task, held_out: Task | None) -> Model:
@@ -63,5 +133,8 @@ def _run(task: Task, held_out: Task | None) -> Model:
     from ..intervals import descend
     from .binder import RecordBinder
 
-    task = task.filled(epochs=max(20, _FEWEST_STEPS // max(len(task) // _BATCH, 1)))
-    return descend(task, RecordBinder(task, front), _BATCH, augment=task.settings.augment)
+    masked = front.mask is not None or (front.steps > 0 and task.settings.rows == "learned")
+    masked = masked if task.like is None else "masked" in task.like.front
+    epochs = _EPOCHS[bool(task.settings.augment)]
+    task = task.filled(epochs=max(epochs, _FEWEST_STEPS // max(len(task) // _BATCH, 1)))
+    return descend(task, RecordBinder(task, front, masked), _BATCH, augment=task.settings.augment)
