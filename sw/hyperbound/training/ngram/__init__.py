@@ -24,7 +24,9 @@ _FEWEST_STEPS = 600
 _VOTES = 2**35  # symbols times dimensions in a run, unless it has the fewest steps
 _SYMBOLS_FOR_AN_EDIT = 50  # a text of this many symbols is worth a radius of 1
 _DENSITY = 0.4  # of the signs that training starts from
-_HEEDED = 3  # places that a sum starts from; a product of more would seldom be other than 0
+# The places that each sum starts from. Short runs learn from few texts, and a product of many
+# signs would seldom be other than 0.
+_HEEDED = (3, 2, 3, 1)
 TAKES_START = True
 
 
@@ -72,9 +74,9 @@ def _first_front(task: Task) -> NGram:
     limits.check("the number of signs of the symbols", n * (inputs.top + 1) * dim, 1, 2**26)
     shares = _DENSITY / 2, 1 - _DENSITY, _DENSITY / 2
     signs = rng.choice(np.int8([-1, 0, 1]), (n, inputs.top + 1, dim), p=shares)
-    first = rng.integers(max(n - _HEEDED, 0) + 1, size=dim)
-    place = np.arange(n)[:, None, None] - first
-    signs = np.where((place >= 0) & (place < _HEEDED), signs, 1)
+    heeded = np.minimum(np.resize(_HEEDED, dim), n)
+    place = np.arange(n)[:, None, None] - rng.integers(n - heeded + 1)
+    signs = np.where((place >= 0) & (place < heeded), signs, 1)
     return NGram.masked(signs, length=inputs.features)
 
 

@@ -13,8 +13,8 @@ class WorstEdits:
     """A pool of edits, each with its context, that keep climbing as the model changes.
 
     Each is aimed at one pair of prototypes. A step gives one of its symbols the value that takes
-    most off that pair's lead. The exact constants would take fifty times as long as a step of
-    training, and these come within a few per cent of them.
+    most off that pair's lead. The exact constants would take far longer than a step of
+    training, and these come near them.
     """
 
     def __init__(self, rng: np.random.Generator, n: int, top: int, size: int, adds: bool) -> None:
