@@ -74,7 +74,7 @@ def test_real_inputs_on_either_side_of_each_rounding_edge(vsa, norm):
 @pytest.mark.parametrize("norm", NORMS)
 def test_the_tight_distance_of_each_record_bit_is_exact(norm):
     for seed in range(12):
-        model = record_model(seed)
+        model = record_model(seed, masked=seed % 2)
         codes = all_codes(model.inputs.features, model.inputs.top)
         trace = model.network.trace(codes)
         found = bit_distances(model.network, model.front, trace, norm)

@@ -12,9 +12,10 @@ from hyperbound.bounds.flip_costs import agreeing, costs, flip_distances
 from hyperbound.fronts.projection import Projection
 from hyperbound.inputs import Ranges
 from hyperbound.kernels import unpack
+from hyperbound.kernels.prices_jit import COST, DISTANCE
 from hyperbound.network.quantizer import Quantizer
 from hyperbound.tight import tight_radius
-from hyperbound.tight.bsc import exact_sort_radius
+from hyperbound.tight.bsc import bit_prices, exact_sort_radius
 from hyperbound.tight.map import solve
 from small_models import all_codes, random_memory, random_model, true_radii, whole_inputs
 
@@ -145,6 +146,17 @@ def test_the_exact_sort_is_the_sum_of_the_cheapest_helpful_costs(kind):
     least = np.where(needs, np.take_along_axis(totals, needs - 1, axis=2), 0).min(axis=(1, 2))
     expected = np.sqrt(least) * NORM_ONE / model.front.spectral
     assert exact_sort_radius(network, trace, "l2") == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("levels", "wrap"), [(2, False), (2, True), (9, False), (16, True)])
+def test_the_compiled_prices_are_the_chips_distances_and_costs(levels, wrap):
+    model = random_model(1, "bsc", inputs=whole_inputs(30, 255), dim=40, levels=levels, wrap=wrap)
+    trace = model.network.trace(
+        np.random.default_rng(0).integers(256, size=(9, 30), dtype=np.uint8)
+    )
+    distances = flip_distances(model.quantizer, trace.sums)
+    assert (bit_prices(model.network, trace, DISTANCE) == distances).all()
+    assert (bit_prices(model.network, trace, COST) == costs(model.quantizer, distances)).all()
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -110,6 +110,16 @@ def lane_sum(typing: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def lane_least(typing: Any, lanes: Any) -> Any:
+    """Of unsigned lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return call(builder, f"llvm.vector.reduce.umin.{lanes.suffix}", lanes.vector.element, args)
+
+    return lanes.dtype(lanes), emit
+
+
+@intrinsic
 def as_words(typing: Any, lanes: Any) -> Any:
     """The same bits in lanes of 64."""
     words = Lanes(types.uint64, lanes.count * lanes.dtype.bitwidth // 64)

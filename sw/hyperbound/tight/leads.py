@@ -23,13 +23,18 @@ def _pairs(network: Network, norm: str) -> tuple[np.ndarray, np.ndarray]:
     return slacks, np.full(slacks.shape, np.inf) if rates is None else (rates / NORM_ONE).clip(1)
 
 
-def least_spend(network: Network, trace: Trace, norm: str, spend: Spend) -> np.ndarray:
-    """Each rival must overtake every prototype of the winner's class that is now ahead of it."""
+def leads(network: Network, trace: Trace, norm: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The scores in sums, with what the quantizer has rounded off put back; and `_pairs`."""
     step, memory = 1 << network.quantizer.shift, network.memory
-    slacks, rates = _pairs(network, norm)
     behind = trace.scores - trace.scores.max(axis=1, keepdims=True)
     scores = np.maximum(behind, -_OUT_OF_REACH // step) * step
     scores += kernels.dot(trace.sums % step, memory.prototypes, 128 * network.front.dim * step)
+    return scores, *_pairs(network, norm)
+
+
+def least_spend(network: Network, trace: Trace, norm: str, spend: Spend) -> np.ndarray:
+    """Each rival must overtake every prototype of the winner's class that is now ahead of it."""
+    memory, (scores, slacks, rates) = network.memory, leads(network, trace, norm)
     radii = np.full(len(scores), np.inf)
     for row, (score, winner) in enumerate(zip(scores, trace.winner.tolist(), strict=True)):
         rivals = np.flatnonzero(memory.rivals[winner])

@@ -7,10 +7,10 @@ import numpy as np
 from .. import kernels
 from ..base.fixed import NORM_ONE
 from ..base.norms import L0, L1, L2, LINF
-from ..bounds.flip_costs import agreeing, costs, flip_distances
 from ..fronts.projection import Projection
+from ..kernels.prices_jit import COST, DISTANCE, STEP
 from ..network import Network, Trace
-from .bsc import SortedBits, lipschitz, per_bit_radius
+from .bsc import bit_prices, cheapest, lipschitz, per_bit_radius
 from .map import solve, through_sums
 
 # Pairs times the cube of a matrix's side: beyond this, every pair shares the whole matrix's norm.
@@ -69,14 +69,15 @@ def _pair_factor(network: Network, front: Projection, norm: str, c: int, k: int)
     return max(lipschitz(network, norm, L2) / own, 1.0) ** 2
 
 
-def _shared_budget(front: Projection, bits: SortedBits, norm: str) -> np.ndarray:
-    network, winner = bits.network, bits.trace.winner
-    factors, prices = _pair_factors(network, norm), costs(network.quantizer, bits.distances)
+def _shared_budget(network: Network, front: Projection, trace: Trace, norm: str) -> np.ndarray:
+    factors, prices = _pair_factors(network, norm), bit_prices(network, trace, COST)
+    winner = trace.winner
     total, rows = np.zeros(len(winner)), np.arange(len(winner))
     # A factor only raises a price, so a row is settled once its nearest rival's factor is known.
     while len(rows):
         known = factors[winner[rows]]  # a copy, since other threads fill them in too
-        total[rows], rival = bits.cheapest(prices, factors=np.maximum(known, 1.0), rows=rows)
+        some = rows if len(rows) < len(winner) else slice(None)  # which copies no prices
+        total[rows], rival = cheapest(network, trace, prices, factors=known.clip(1), rows=some)
         unsettled = (known[np.arange(len(rows)), rival] == 0) & np.isfinite(total[rows])
         rows, rival = rows[unsettled], rival[unsettled]
         for c, k in zip(winner[rows].tolist(), rival.tolist(), strict=True):
@@ -85,44 +86,39 @@ def _shared_budget(front: Projection, bits: SortedBits, norm: str) -> np.ndarray
     return np.sqrt(total) / lipschitz(network, norm, L2)
 
 
-def _intervals(
-    network: Network, front: Projection, trace: Trace, distances: np.ndarray
-) -> np.ndarray:
+def _intervals(network: Network, front: Projection, trace: Trace) -> np.ndarray:
     """linf: the least whole distance at which enough helpful bits are each within reach of an
     input that stays in range."""
-    quantizer, count, top = network.quantizer, network.query_bits, network.top
-    query = kernels.unpack(trace.query, count).view(np.int8)
-    prototypes = kernels.unpack(network.memory.prototypes, count)
-    agree, used = agreeing(network, trace).view(np.int8), np.abs(front.weights)
+    quantizer, memory, top = network.quantizer, network.memory, network.top
+    agree, used = ~(trace.query ^ memory.prototypes[trace.winner]), np.abs(front.weights)
     kind = np.int16 if top < 256 else np.int32
     codes, bound = trace.codes.astype(kind), 2 * top * front.features
     safe: np.ndarray = np.zeros(len(codes), dtype=kind)
     for bit in reversed(range(top.bit_length())):
         size = (safe + (1 << bit))[:, None]
         rise, fall = np.minimum(size, top - codes), np.minimum(size, codes)
-        # A sum can rise by (span + lean) / 2 and fall by (span - lean) / 2.
-        span = kernels.dot(rise + fall, used, bound).repeat(quantizer.width, axis=1)
-        lean = kernels.dot(rise - fall, front.weights, bound).repeat(quantizer.width, axis=1)
-        reach = span + (np.abs(lean) if quantizer.wrap else lean * (1 - 2 * query))
-        flips = agree * (2 * distances <= reach)
-        helpful = kernels.dot(flips * (1 - 2 * query), prototypes, count)
-        helpful += (flips * query).sum(axis=1, dtype=np.int64)[:, None]
+        span = kernels.dot(rise + fall, used, bound)
+        lean = kernels.dot(rise - fall, front.weights, bound)
+        ends = (span + lean) // 2, (span - lean) // 2  # how far a sum can rise, and fall
+        if quantizer.wrap:  # half a turn flips every bit, and more would flip some back
+            ends = (np.minimum(np.maximum(*ends), quantizer.width << quantizer.shift),) * 2
+        high, low = quantizer.query(trace.sums + ends[0]), quantizer.query(trace.sums - ends[1])
+        flips = agree & ((high ^ trace.query) | (low ^ trace.query))
+        # Each of them takes 1 off the winner's score, and adds 1 to a rival's if it is helpful.
+        gains = memory.scores(trace.query ^ flips) - trace.scores
+        helpful = (gains - np.take_along_axis(gains, trace.winner[:, None], axis=1)) // 2
         safe = np.where((helpful < trace.needs).all(axis=1), size[:, 0], safe)
     return np.where(safe >= top, np.inf, safe + 1.0)
 
 
 def _bsc_radius(network: Network, front: Projection, trace: Trace, norm: str) -> np.ndarray:
-    quantizer = network.quantizer
-    distances = flip_distances(quantizer, trace.sums)
-    bits = SortedBits(network, trace, distances)
-    radii = [_shared_budget(front, bits, norm)]
+    radii = [_shared_budget(network, front, trace, norm)]
     if norm == LINF:
-        radii.append(_intervals(network, front, trace, distances))
+        radii.append(_intervals(network, front, trace))
     else:
-        reach = _row_norms(front, norm, network.top).repeat(quantizer.width)
-        radii.append(per_bit_radius(network, trace, distances / reach))
+        distances = bit_prices(network, trace, DISTANCE, _row_norms(front, norm, network.top))
+        radii.append(per_bit_radius(network, trace, distances))
     if norm in (L1, L0):
-        most = np.inf if quantizer.width == 1 else 1 << quantizer.shift
-        total, _ = bits.cheapest(np.minimum(bits.distances, most))
+        total, _ = cheapest(network, trace, bit_prices(network, trace, STEP))
         radii.append(total / lipschitz(network, norm, L1))
     return np.maximum.reduce(radii)

@@ -6,140 +6,93 @@ import numpy as np
 
 from .. import kernels
 from ..base import limits
-from ..base.norms import L0, L1, LINF
-from ..bounds.edges import edge_distances
-from ..bounds.flip_costs import flip_distances
-from ..bounds.per_bit import changes_to_flip
+from ..base.norms import L1, LINF, NORMS
 from ..fronts.record import Record
-from ..kernels.compiler import compiled
+from ..kernels import branching_jit, crossings_jit, spending_jit
+from ..kernels.crossings_jit import NEVER, Places
 from ..network import Network, Trace
-from . import branching
-from .bsc import exact_sort_radius, per_bit_radius
-from .leads import least_spend
+from .bsc import exact_sort_radius
+from .leads import leads
 from .map import through_sums
 
-_NEVER = 1 << 24  # beyond any distance between two rows of codes
-
-
-@compiled()
-def _walk(
-    codes: np.ndarray,
-    edge: int,
-    distance: np.ndarray,
-    ids: np.ndarray,
-    query: np.ndarray,
-    changes: np.ndarray,
-    summed: bool,
-) -> np.ndarray:
-    """For bits that share an edge: take the features across it, nearest first, and stop each bit
-    when it has met `changes` features that move its sum towards flipping."""
-    found = np.zeros(query.shape, dtype=np.int32)
-    for row in range(len(codes)):
-        left, total, bits = changes[row].copy(), found[row], query[row]
-        for count, feature in enumerate(np.argsort(distance[codes[row]])):
-            code, own = codes[row, feature], ids[feature]
-            cost, below = np.int32(distance[code]), np.uint8(code < edge)
-            for bit in range(len(bits)):
-                # Crossing turns the feature's vote round, which helps if it is now for the bit.
-                helps = np.int32((own[bit] ^ below ^ bits[bit]) & np.uint8(left[bit] > 0))
-                paid = np.int32(helps * cost)
-                total[bit] = total[bit] + paid if summed else max(total[bit], paid)
-                left[bit] -= helps
-            if count % 16 == 15 and not left.any():
-                break
-        total[left > 0] = _NEVER
-    return found
-
-
-def bit_distances(network: Network, front: Record, trace: Trace, norm: str) -> np.ndarray:
-    """Each query bit's distance to the nearest input that flips it, exactly."""
-    width = network.quantizer.width
-    distances = flip_distances(network.quantizer, trace.sums)
-    changes = np.minimum(changes_to_flip(network, L0, distances), _NEVER).astype(np.int32)
-    query = kernels.unpack(trace.query, network.query_bits)
-    found = np.full(query.shape, _NEVER, dtype=np.int32)
-    for edge, (bits, ids) in _bits_by_edge(front, width).items():
-        own = np.ascontiguousarray(changes[:, bits])
-        if norm == L0:
-            votes = trace.sums[:, bits // width] - front.bias[bits // width]
-            for_the_bit = (front.features + np.where(query[:, bits], votes, -votes)) // 2
-            found[:, bits] = np.where(own <= for_the_bit, own, _NEVER)
-            continue
-        distance = edge_distances(np.array(edge), np.arange(256))[:, 0]
-        codes, mine = np.ascontiguousarray(trace.codes), np.ascontiguousarray(query[:, bits])
-        found[:, bits] = _walk(codes, edge, distance, ids, mine, own, norm == L1)
-    return found
-
-
-@lru_cache(maxsize=2)
-def _bits_by_edge(front: Record, width: int) -> dict[int, tuple[np.ndarray, np.ndarray]]:
-    """For each edge, the query bits that it moves and the IDs' bits there."""
-    ids, edges = kernels.unpack(front.ids, front.dim), front.dim_edges.repeat(width)
-    groups = {edge: np.flatnonzero(edges == edge) for edge in front.level_edges.tolist()}
-    return {e: (bits, np.ascontiguousarray(ids[:, bits // width])) for e, bits in groups.items()}
-
-
-@compiled(error_model="numpy")
-def _spend(
-    codes: np.ndarray, edges: np.ndarray, own: np.ndarray, rival: np.ndarray, lead: int, norm: str
-) -> float:
-    """The least distance at which the features together can take `lead` off (p_c - p_k) . z.
-
-    `own` and `rival` hold, by feature, what each prototype's score gains at each edge.
-    """
-    by_distance = np.zeros(257, dtype=np.int64)
-    most, rate = np.zeros(len(codes), dtype=np.int64), np.zeros(len(codes))
-    for i in range(len(codes)):
-        code = np.int64(codes[i])
-        up = np.searchsorted(edges, code, side="right")
-        down, lost_up, lost_down = up - 1, 0, 0
-        for _ in range(len(edges)):
-            if down < 0 or (up < len(edges) and edges[up] - code <= code - edges[down]):
-                lost_up += rival[i, up] - own[i, up]
-                lost, distance, up = lost_up, edges[up] - code, up + 1
-            else:
-                lost_down += own[i, down] - rival[i, down]
-                lost, distance, down = lost_down, code - edges[down] + 1, down - 1
-            if lost > most[i]:
-                by_distance[distance] += lost - most[i]
-                most[i], rate[i] = lost, max(rate[i], lost / distance)
-    if most.sum() < lead:
-        return np.inf
-    if norm == LINF:
-        return float(np.searchsorted(by_distance.cumsum(), lead))
-    if norm == L0:
-        return float(np.searchsorted(np.sort(most)[::-1].cumsum(), lead) + 1)
-    # Each feature is allowed its best rate for all of its loss: a fractional knapsack.
-    spent = 0.0
-    for i in np.argsort(-rate):
-        spent += min(most[i], lead) / rate[i]
-        lead -= most[i]
-        if lead <= 0:
-            break
-    return spent
-
-
-@lru_cache(maxsize=2)
-def _steps(network: Network, front: Record) -> np.ndarray:
-    return np.ascontiguousarray(front.edge_steps(network.memory.prototypes).transpose(0, 2, 1))
+_WORK = 6800  # nodes times their words of 64 bits, for one rival of one row with a single edge
 
 
 def radius(network: Network, trace: Trace, norm: str) -> np.ndarray:
     front = network.front
     assert isinstance(front, Record)
-    if network.quantizer.vsa == "bsc":
-        found = per_bit_radius(network, trace, bit_distances(network, front, trace, norm))
-        found = np.where(found < _NEVER, found, np.inf)
-        if norm == L1:
-            return np.maximum(found, exact_sort_radius(network, trace, norm))
-        return branching.radius(network, front, trace, found) if norm == LINF else found
-    found = through_sums(network, trace, norm)
+    by_vsa = _bsc_radius if network.quantizer.vsa == "bsc" else _map_radius
+    return by_vsa(network, front, trace, norm)
+
+
+@lru_cache(maxsize=2)
+def _places(network: Network, front: Record) -> tuple[Places, np.ndarray]:
+    """The tables, and the query bit at each place: -1 where there is none."""
+    quantizer, edges = network.quantizer, front.level_edges
+    bit_edges = front.dim_edges.repeat(quantizer.width)
+    groups = [np.flatnonzero(bit_edges == edge) for edge in edges]
+    groups = [np.pad(bits, (0, -len(bits) % 64), constant_values=-1) for bits in groups]
+    bits, starts = np.concatenate([edges[:0], *groups]), np.cumsum([0, *map(len, groups)])
+    (dims, level), used = np.divmod(bits.clip(0), quantizer.width), bits >= 0
+    thresholds = np.where(used, level + 1 - quantizer.levels // 2 << quantizer.shift, 1 << 40)
+    lowest, highest = (ends[dims] for ends in front.sum_range(network.top))
+    rises = np.ascontiguousarray(front.rises[:, dims] * used)
+    values = kernels.unpack(network.memory.prototypes, network.query_bits)[:, bits] * used
+    values = np.ascontiguousarray(values)
+    words = np.packbits(values, axis=1, bitorder="little").view(np.uint64)
+    tables = dims.astype(np.uint32), thresholds, lowest, highest, rises, values, words
+    return Places(edges, starts, *tables), bits
+
+
+def _codes(trace: Trace) -> np.ndarray:
+    return np.array(trace.codes, dtype=np.uint8, order="C")  # so that numba compiles one form
+
+
+def _per_bit(
+    network: Network, front: Record, trace: Trace, norm: str, every: np.ndarray
+) -> np.ndarray:
+    given = _codes(trace), trace.sums, trace.scores, network.memory.labels, trace.winner
+    order = float(NORMS[norm].order)
+    return crossings_jit.per_bit(_places(network, front)[0], *given, order, every)
+
+
+def bit_distances(network: Network, front: Record, trace: Trace, norm: str) -> np.ndarray:
+    """Each query bit's distance to the nearest input that flips it, exactly."""
+    bits = _places(network, front)[1]
+    every = np.empty((len(trace.codes), len(bits)), dtype=np.int32)
+    _per_bit(network, front, trace, norm, every)
+    found = np.full((len(every), network.query_bits), NEVER, dtype=np.int32)
+    found[:, bits[bits >= 0]] = every[:, bits >= 0]
+    return found
+
+
+def _bsc_radius(network: Network, front: Record, trace: Trace, norm: str) -> np.ndarray:
+    found = _per_bit(network, front, trace, norm, np.empty((0, 0), dtype=np.int32))
+    if norm == LINF:
+        rivals = np.argsort(trace.needs, axis=1, kind="stable")
+        places, work = _places(network, front)[0], _WORK // max(len(front.level_edges), 1)
+        given = _codes(trace), trace.sums, trace.needs, rivals, trace.winner, found, work
+        found = branching_jit.radii(places, *given, branching_jit.space_for(places))
+    radii = np.where(found < NEVER, found, np.inf)
+    # The bits' shared budget says more only if they are more than one crossing can move.
+    if norm == L1 and len(front.level_edges) > 1:
+        rows = np.flatnonzero(trace.need > np.bincount(front.dim_edges)[1:].max())
+        if len(rows):
+            shared = exact_sort_radius(network, network.trace(trace.codes[rows]), norm)
+            radii[rows] = np.maximum(radii[rows], shared)
+    return radii
+
+
+@lru_cache(maxsize=2)
+def _steps(network: Network, front: Record) -> np.ndarray:
+    return front.edge_steps(network.memory.prototypes)
+
+
+def _map_radius(network: Network, front: Record, trace: Trace, norm: str) -> np.ndarray:
     entries = len(network.memory) * len(front.level_edges) * front.features
     if network.can_clip or entries > limits.WEIGHTS:
-        return found
-    steps, edges = _steps(network, front), front.level_edges
-
-    def spend(row: int, c: int, k: int, lead: int) -> float:
-        return _spend(trace.codes[row], edges, steps[c], steps[k], lead, norm)
-
-    return np.maximum(found, least_spend(network, trace, norm, spend))
+        return through_sums(network, trace, norm)
+    scores, slacks, rates = leads(network, trace, norm)
+    given = _codes(trace), front.level_edges, _steps(network, front), float(NORMS[norm].order)
+    ranked, labels = np.argsort(-scores, axis=1), network.memory.labels
+    return spending_jit.radii(*given, scores, slacks, rates, labels, trace.winner, ranked)

@@ -9,7 +9,7 @@ from ..base.norms import L2
 from ..bounds.flip_costs import flip_distances
 from ..fronts.temporal import Temporal, octaves
 from ..network import Network, Trace
-from .bsc import SortedBits, exact_sort_radius, lipschitz
+from .bsc import cheapest, exact_sort_radius, lipschitz
 from .map import rounding_slack, through_sums
 
 _ROUNDS = 6
@@ -109,5 +109,5 @@ def _bsc_radius(
         )
 
     far = squared_move(away)
-    bits = SortedBits(network, trace, (far - squared_move(before) - far * 2.0**-48).clip(0))
-    return np.sqrt(bits.cheapest(bits.distances)[0]) / lipschitz(network, norm, L2)
+    prices = np.abs((far - squared_move(before) - far * 2.0**-48).clip(0))  # with no -0
+    return np.sqrt(cheapest(network, trace, prices)[0]) / lipschitz(network, norm, L2)
