@@ -15,6 +15,7 @@ from hyperbound import data, from_torchhd, neural, save, train
 from hyperbound.model import file as modelfile
 from small_binders import ngram_model, random_texts, record_model
 from small_models import random_model, whole_inputs
+from small_pairs import unclipped_model
 from small_temporal import random_codes, random_temporal
 
 
@@ -29,6 +30,9 @@ def models():
         "record-bsc": record_model(14, "bsc", dim=9, seeded=True),
         "record-map": record_model(14, "map", dim=9),
     }
+    small = whole_inputs(6, 3)
+    numbers["graded-pairs"] = unclipped_model(1, small, prototypes=40, kind="graded_pairs")
+    numbers["in-range"] = unclipped_model(1, small)
     for name, model in numbers.items():
         yield name, model, rng.integers(model.inputs.top + 1, size=(40, model.inputs.features))
     model = ngram_model(3, dim=9, letters=2, n=1)

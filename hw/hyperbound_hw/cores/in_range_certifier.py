@@ -229,7 +229,7 @@ def _cost(design: Design) -> Cost:
     cost += costs.delay(job, _sum_stages(design)) + costs.minimum(RADIUS_BITS, 1)
     cost += costs.product(lost, bound.WEIGHT_BITS, split)
     cost += costs.product(RADIUS_BITS, bound.BOOST_BITS, split)
-    return cost + queue_cost(design) + Cost(lut=70, ff=52) * lanes + Cost(lut=300, ff=200)
+    return cost + queue_cost(design) + Cost(lut=80, ff=40) * lanes + Cost(lut=300, ff=200)
 
 
 def _part(design: Design) -> Part:

@@ -7,7 +7,7 @@ import numpy as np
 import optuna
 
 from hyperbound import Model
-from hyperbound.base import registry
+from hyperbound.base import limits, registry
 from hyperbound.base.norms import proof_norm
 from hyperbound.core.design import Design, Shape
 from hyperbound.inputs import Inputs
@@ -22,7 +22,6 @@ from ..targets.boards import Board
 from .points import Point
 
 _SLOWDOWNS = (1, 2, 4, 8, 16)
-_MOST_PROTOTYPES = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +38,7 @@ class Problem:
 
     @property
     def most_per_class(self) -> int:
-        return max(min(_MOST_PROTOTYPES // len(np.unique(self.y)), 32), 1)
+        return max(min(limits.USUAL_PROTOTYPES // len(np.unique(self.y)), 32), 1)
 
 
 def starts(problem: Problem) -> list[dict[str, Any]]:

@@ -2,8 +2,9 @@
 
 import math
 import numbers
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from hyperbound.base import registry
 from hyperbound.base.errors import require
 from hyperbound.core.design import Design
 
@@ -62,6 +63,16 @@ class Budget:
 NO_BUDGET = Budget()
 
 
+def _smaller_certifier(design: Design, resource: str) -> str:
+    """Advice, if graded pair constants would take less of this resource."""
+    shape, graded = design.shape, registry.PAIRS[1]
+    if graded not in registry.encoder(shape.encoder).certifiers[shape.vsa]:
+        return ""
+    other = replace(design, shape=replace(shape, certifier=graded))
+    own, least = (getattr(certifier_core(d.shape).part(d).cost, resource) for d in (design, other))
+    return f", or with --certifier {graded}" * (least < own)
+
+
 def shortage(design: Design, room: Room) -> str:
     """What this design, a model's smallest, has too much of, and which settings would shrink it."""
     shape, use = design.shape, estimate(design)
@@ -70,10 +81,11 @@ def shortage(design: Design, room: Room) -> str:
     # Each query bit of a BSC core has logic and tables of its own.
     wide = "--levels, " if shape.width > 1 and shape.vsa == "bsc" else ""
     narrow = "--prototype-bits, --levels" if shape.vsa == "map" else "--levels"
+    smaller = _smaller_certifier(design, over[0])
     parts = {
         "front": (front_part(design), "--dim or --input-bits, or with fewer features"),
         "memory": (memory_part(design), f"--prototypes, {narrow} or --dim"),
-        "certifier": (certifier_core(shape).part(design), f"{wide}--prototypes or --dim"),
+        "certifier": (certifier_core(shape).part(design), f"{wide}--prototypes or --dim{smaller}"),
     }
     taken = {name: getattr(part.cost, over[0]) for name, (part, _) in parts.items()}
     largest = max(taken, key=taken.__getitem__)

@@ -9,6 +9,7 @@ CATEGORIES = 1_024  # of one column
 DIM = 65_536
 PROTOTYPES = 4_096
 EXACT_PAIRS = 400  # prototypes; by default, the pairs of more have graded constants
+USUAL_PROTOTYPES = 1_000  # the most that training and `explore` choose by themselves
 MAP_LEVELS = 65_536
 BSC_LEVELS = 256
 WEIGHTS = 2**28  # entries of any one matrix

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from ..base import limits
 from ..base.errors import require
 from ..base.fixed import GAP_MAX, RADIUS_MAX, floor_sqrt
 from ..network import NO_RIVAL, Network, Trace
@@ -14,7 +15,8 @@ from .line import EXPONENT_MAX, Line
 from .pairs import NEVER, PairConstants, slack_shift
 
 HARMLESS = 1 << 40  # above every product of a lead and a gain
-_TABLE_BITS = 3_100_000  # what a PYNQ-Z2 can spare
+# What a PYNQ-Z2 can spare for the grades, and for those and the prototypes together.
+_TABLE_BITS, _MEMORY_BITS = 3_100_000, 3_600_000
 _FEWEST_BITS, _MOST_BITS = 5, 8
 _NEAR_RIVALS = 8  # of each prototype, that count alike when the grades are shared out
 
@@ -26,6 +28,14 @@ def triangle(count: int) -> int:
 
 def grade_bits(prototypes: int) -> int:
     return min(max(_TABLE_BITS // triangle(prototypes), _FEWEST_BITS), _MOST_BITS)
+
+
+def most_prototypes(bits_each: int) -> int:
+    """How many prototypes of this size a PYNQ-Z2 holds beside their grades."""
+    count = limits.USUAL_PROTOTYPES
+    while count > 2 and triangle(count) * grade_bits(count) + count * bits_each > _MEMORY_BITS:
+        count -= 1
+    return count
 
 
 def _grading(gains: np.ndarray, prototypes: int) -> np.ndarray:

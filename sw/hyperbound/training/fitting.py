@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from ..base import limits, registry
 from ..base.errors import InputError
 from ..base.fixed import ceil_div
 from ..core.design import Shape
@@ -11,7 +12,7 @@ from ..model import Model
 from .settings import Settings
 
 Fits = Callable[[Shape], bool]
-Sizes = dict[str, int]  # settings
+Sizes = dict[str, Any]  # settings
 
 _TRIED = 3
 _DIMS = tuple(sorted({step << power for step in (2, 3) for power in range(16)}, reverse=True))
@@ -64,8 +65,14 @@ def _largest(fits: Fits, shape: Shape, given: Settings, each: int) -> list[Sizes
         count = 0  # as `dim` falls, the prototypes that fit only grow
         for dim in dims:
             sizes, before = precision | {"dim": dim}, count
-            while count < len(counts) and fits(_resized(shape, sizes, totals[count])):
-                count += 1
+            while count < len(counts):
+                options = (sizes | kind for kind in _certifiers(shape, given, totals[count]))
+                fitting = next(
+                    (o for o in options if fits(_resized(shape, o, totals[count]))), None
+                )
+                if fitting is None:
+                    break
+                sizes, count = fitting, count + 1
             most = counts[count - 1]
             exceeded = any(o["dim"] >= dim and o["prototypes"] >= most for _, o in found)
             if count > before and not exceeded:
@@ -87,6 +94,15 @@ def _precisions(shape: Shape, given: Settings) -> Iterator[Sizes]:
         if sizes not in seen:
             seen.append(sizes)
             yield sizes
+
+
+def _certifiers(shape: Shape, given: Settings, prototypes: int) -> list[Sizes]:
+    """The certifiers to try: exact pair constants, then graded ones. A chip that is too small for
+    the default model has better uses for its room than the in-range gain."""
+    kinds = registry.encoder(shape.encoder).certifiers[shape.vsa]
+    if given.certifier or kinds[:2] != registry.PAIRS:
+        return [{}]
+    return [{"certifier": kind} for kind in registry.PAIRS[prototypes > limits.EXACT_PAIRS :]]
 
 
 def _resized(shape: Shape, sizes: Sizes, prototypes: int) -> Shape:

@@ -9,6 +9,8 @@ import numpy as np
 from ...base import limits
 from ...base.errors import require
 from ...base.norms import L2
+from ...bounds.graded_pairs import most_prototypes
+from ...bounds.in_range import InRange
 from ...fronts.projection import Projection
 from ...inputs import Ranges
 from ...model import Model
@@ -17,13 +19,14 @@ from ..classic import bundle
 from ..selection import choose
 from ..start import dither, random_rows
 from ..task import Task
+from .in_range import far_shape, pays_in_range
 
 if TYPE_CHECKING:
     from .descent import ProjectionLearner
 
 _TABLE_FEATURES = 256
 _FEW_FEATURES = 24
-_PAIR_TABLE = 400  # the most prototypes whose pair constants fit a small board
+_MOST_BSC_PROTOTYPES = 400
 _ROWS_PER_PROTOTYPE = 10
 _ROWS_PER_MIXED = 5  # for prototypes that train on noisy copies
 TAKES_START = True
@@ -95,7 +98,11 @@ def _table(task: Task) -> Model:
 def _certified(task: Task) -> Model:
     from .descent import descend, is_table
 
-    task = _for_few_features(checked(task.filled(**_shape(task))))
+    shape = _shape(task)
+    if not is_table(task.filled(**shape)) and pays_in_range(task):
+        is_wide = task.inputs.features > _TABLE_FEATURES and task.settings.rows != "random"
+        task = task.filled(certifier=InRange.kind, **far_shape(task, shape) if is_wide else {})
+    task = _for_few_features(checked(task.filled(**shape)))
     if is_table(task):
         return _table(task)
     require(not task.settings.smooth, "smooth is for MAP in l2, with a dimension for each feature")
@@ -148,7 +155,11 @@ def _sizes(task: Task, wanted: tuple[int, ...], rows: int = _ROWS_PER_PROTOTYPE)
     """Prototypes per class to try, within what the rows can support and a board can hold."""
     if task.settings.prototypes:
         return [task.settings.prototypes]
-    most = min(_PAIR_TABLE, len(task) // rows) // len(task.classes)
+    settings, held = task.filled(**_shape(task)).settings, _MOST_BSC_PROTOTYPES
+    if settings.vsa == "map":
+        assert settings.dim and settings.prototype_bits
+        held = most_prototypes(settings.dim * settings.prototype_bits)
+    most = min(held, len(task) // rows) // len(task.classes)
     return sorted({max(min(each, most), 1) for each in wanted})
 
 

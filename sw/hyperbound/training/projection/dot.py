@@ -6,7 +6,6 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding
 
 from ...base.norms import L2, LINF
-from ...bounds.in_range import InRange
 from ...fronts.projection import Projection
 from ...model import Model
 from ...network import memory_bias_limit
@@ -17,7 +16,6 @@ from ..losses import Objective
 from ..rounding import at_least, rounded
 from ..start import class_centres
 from ..task import Task
-from .in_range import boosted
 from .ternary import TernaryRows
 
 _FAR = 1e6  # a radius that takes a prototype out of the contest
@@ -125,15 +123,7 @@ class DotLearner(PrototypeLearner):
             slack = self.slack * 0.8 * self.rows.dim**0.5
             radii = gaps * closeness(prototypes, prototypes, own) - slack
             return self.objective(radii / self.rows.lipschitz(weights) + mine)
-        close = closeness(left, right, own)
-        radii = torch.addcmul(mine, gaps, close)
-        in_range = settings.certifier == InRange.kind and settings.bound == "chip"
-        if settings.norm == L2 and in_range:
-            radii, rivals = radii.topk(self.rivals, dim=1, largest=False)
-            x, points = codes / self.rows.top, prototypes @ weights
-            return self.objective(
-                boosted(radii, close.gather(1, rivals), (own, rivals), points, x, 2)
-            )
+        radii = torch.addcmul(mine, gaps, closeness(left, right, own))
         if settings.norm == L2 and settings.bound == "chip":
             return self.objective(radii)
 

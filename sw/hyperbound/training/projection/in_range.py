@@ -1,54 +1,56 @@
-"""Training for `bounds.in_range`: when it pays, and a smooth stand-in for its gain."""
+"""When the in-range certifier is worth its larger core, and the shape that goes with it."""
 
 from typing import Any
 
-import torch
-from torch import Tensor
+import numpy as np
 
-from ...bounds.in_range import REFINED
-from ..rounding import at_least
+from ...base.norms import L2, LINF
+from ..losses import Objective
+from ..task import Task
 
-_STEP = 0.11  # of the points' deviation; what their rounding takes off each pull
-_OVERPRICED = 1.4  # on average, since a tariff is a power of two
-
-
-class _Lost(torch.autograd.Function):
-    """What the features lose of each pair's norm, to the power `order`. Written out, it takes half
-    as many passes over its large arrays."""
-
-    @staticmethod
-    def forward(
-        ctx: Any, points: Tensor, own: Tensor, rivals: Tensor, x: Tensor, price: Tensor, order: int
-    ) -> Tensor:
-        side = (x - 0.5).sign_()[:, None]
-        room = torch.minimum(x, 1 - x)[:, None]
-        start = points.index_select(0, own)[:, None].addcmul_(side, _STEP * points.std())
-        beyond = points.index_select(0, rivals.flatten()).view(*rivals.shape, -1)
-        beyond.sub_(start).mul_(side).addcmul_(price[..., None], room, value=-1).relu_()
-        lost = torch.linalg.vector_norm(beyond, order, dim=2) ** order
-        ctx.save_for_backward((beyond if order == 2 else beyond.sign_()).mul_(side), own, rivals)
-        ctx.shape, ctx.order = points.shape, order
-        return lost
-
-    @staticmethod
-    def backward(ctx: Any, *outer: Tensor) -> tuple[Tensor | None, ...]:
-        slopes, own, rivals = ctx.saved_tensors
-        slopes = slopes * (ctx.order * outer[0][..., None])
-        total = slopes.new_zeros(ctx.shape).index_add_(0, rivals.flatten(), slopes.flatten(0, 1))
-        return total.index_add_(0, own, slopes.sum(dim=1).neg_()), *[None] * 5
+_FAR = 1.75  # in `Objective.unit`; a smaller eps leaves few rows for the gain to certify
+_NEAR_AN_END = 0.02  # of the range
+_LEAST_SHARE = 0.3
+_FEWEST_LEVELS = 1024  # with fewer, sums clip, and the bound gains nothing
+_MOST_POINTS = 320_000  # prototypes times features; they take 55 of a PYNQ-Z2's 140 block RAMs
+_PROTOTYPES = 400
+_USUAL_EACH = 20  # prototypes of a class
+_ROWS_EACH = 50  # for a prototype
 
 
-def boosted(
-    radii: Tensor, closeness: Tensor, pairs: tuple[Tensor, Tensor], points: Tensor, x: Tensor,
-    order: int,
-) -> Tensor:  # fmt: skip
-    """Signed `radii`, the least first, with the gain of the nearest. `closeness` is 1 / the norm,
-    of this `order`, of the difference of the `points` of each row's own prototype and its rivals.
-    `x` is in range units."""
-    near, closeness = radii[:, :REFINED], closeness[:, :REFINED]
-    with torch.no_grad():
-        pull = 1 / closeness if order == 2 else 2 * points.abs().amax()
-        price = _OVERPRICED * pull / near.clamp(min=1e-3)
-    lost = _Lost.apply(points, pairs[0], pairs[1][:, :REFINED], x, price, order)
-    boost = at_least(1 - lost * closeness**order, 0.01) ** (-1 / order)
-    return torch.cat([near + near.relu() * (boost - 1), radii[:, REFINED:]], dim=1)
+def share_at_the_ends(task: Task) -> float:
+    """Of the values, each weighed by its feature's variance, as the prototypes will weigh it."""
+    x = task.sample(1024).codes / np.float32(task.inputs.top)
+    near, weights = (np.minimum(x, 1 - x) <= _NEAR_AN_END).mean(axis=0), x.var(axis=0)
+    return float(near @ weights / (weights.sum() or 1))
+
+
+def _room(task: Task) -> int:
+    """The most prototypes to train."""
+    return min(_MOST_POINTS // task.inputs.features, _PROTOTYPES) - (task.settings.spare or 0)
+
+
+def pays_in_range(task: Task) -> bool:
+    """Whether the aim is a large eps, on rows that lie at the ends of their ranges."""
+    settings = task.settings
+    if (
+        (settings.vsa, settings.bound, settings.certifier) != ("map", "chip", None)
+        or settings.norm not in (L2, LINF)
+        or not settings.eps
+        or (settings.levels or _FEWEST_LEVELS) < _FEWEST_LEVELS
+        or (settings.prototypes or _USUAL_EACH) * len(task.classes) > _room(task)
+    ):
+        return False
+    objective = Objective.of(task)
+    return objective.eps >= _FAR * objective.unit and share_at_the_ends(task) >= _LEAST_SHARE
+
+
+def far_shape(task: Task, usual: dict[str, Any]) -> dict[str, Any]:
+    """A far aim needs more prototypes than accuracy does, and finer ones, if the rows allow."""
+    classes = len(task.classes)
+    each = min(_room(task) // classes, 2 * _USUAL_EACH)
+    if len(task) < _ROWS_EACH * each * classes:
+        return {}
+    # Prototypes of 6 bits share no multiplier, which then has room for a finer query.
+    finer = {"levels": 2 * usual["levels"], "prototype_bits": 6}
+    return {"dim": max(usual["dim"], 96), "prototypes": each, **finer}
