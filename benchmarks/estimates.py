@@ -1,4 +1,4 @@
-"""Checks `estimate` against Yosys and Verilator on ten varied shapes, and prints a table.
+"""Checks `estimate` against Yosys and Verilator on varied shapes, and prints a table.
 
     python benchmarks/estimates.py [NAME...]
 
@@ -28,6 +28,8 @@ SHAPES = {
     "map-fast": ("pynq-z2", 64, 10, MAP | {"dim": 32, "prototypes": 4}),
     "map-wide-port": ("kv260", 617, 26, MAP | {"dim": 48, "prototypes": 2}),
     "map-4-bit": ("pynq-z2", 784, 10, MAP | {"dim": 64, "prototypes": 10, "input_bits": 4}),
+    "map-packed": ("pynq-z2", 200, 6, MAP | {"dim": 20, "prototypes": 4}),
+    "map-1-bit": ("pynq-z2", 300, 6, MAP | {"dim": 18, "prototypes": 2, "input_bits": 1}),
     "bsc-thermometer": ("pynq-z2", 64, 10, BSC | {"dim": 48, "levels": 9, "prototypes": 2}),
     "bsc-majority": ("pynq-z2", 100, 5, BSC | {"dim": 512, "levels": 2, "prototypes": 2}),
     "bsc-1-bit": ("zcu104", 256, 10, BSC | {"dim": 128, "levels": 2, "input_bits": 1}),
@@ -40,6 +42,8 @@ FOLDINGS = {
     "map-fast": Folding(64, 8, 16, 2, 40, 4, 16),
     "map-wide-port": Folding(128, 16, 24, 1, 52, 4, 24),
     "map-4-bit": Folding(64, 16, 32, 4, 36, 4),
+    "map-packed": Folding(64, 8, 20, 1, 4, 1, 15, centred=True, packed=True, gather=4),
+    "map-1-bit": Folding(64, 64, 18, 3, 12, 2, centred=True, lookup=5),
     "bsc-thermometer": Folding(64, 8, 8, 1, 20, 2, 8),
     "bsc-majority": Folding(64, 8, 48, 8, 10, 2, 48),
     "bsc-1-bit": Folding(128, 16, 32, 4, 10, 2),

@@ -105,7 +105,7 @@ def test_cascades_are_cut_to_the_columns_at_no_cost_in_speed(sizes, columns):
     ],
 )
 def test_a_folding_that_vivado_cannot_place_is_refused(sizes, folding, message, tmp_path):
-    model = random_model(0, inputs=whole_inputs(2, 20), dim=32, bits=3, **sizes)
+    model = random_model(0, inputs=whole_inputs(2, 20), dim=32, bits=3, certifier="pairs", **sizes)
     with pytest.raises(InputError, match=message):
         build(model, Z2, tmp_path / "out", folding=folding)
     assert not (tmp_path / "out").exists()
