@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hyperbound import InputError, load, save
+from hyperbound import InputError, kernels, load, save
 from hyperbound.base import limits
 from hyperbound.base.fixed import RADIUS_ONE
 from hyperbound.bounds.pairs import NEVER
@@ -53,7 +53,10 @@ def test_on_many_features_the_gain_is_part_of_what_the_exact_distance_gives(norm
     for seed in range(4):
         model = unclipped_model(seed, inputs, prototypes=(2, 12)[seed // 2], norm=norm)
         codes = near_the_ends(np.random.default_rng(seed), 200, inputs)
-        chip, plain = (m.answer(codes).radius for m in (model, certifying(model, "pairs")))
+        with kernels.forced(False):
+            chip, plain = (m.answer(codes).radius for m in (model, certifying(model, "pairs")))
+        with kernels.forced(True):
+            assert np.array_equal(model.answer(codes).radius, chip)
         exact = tight_radius(model.network, model.network.trace(codes), norm)
         assert (chip <= np.maximum(exact, plain)).all()
         gains.append((chip.sum() + 1) / (plain.sum() + 1))

@@ -3,18 +3,18 @@ of its worst pair. A pair is stored once, so the table is a fifth or a sixth of 
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
+from .. import kernels
 from ..base import limits
 from ..base.errors import require
 from ..base.fixed import GAP_MAX, RADIUS_MAX, floor_sqrt
-from ..network import NO_RIVAL, Network, Trace
+from ..network import Network, Trace
 from .line import EXPONENT_MAX, Line
 from .pairs import NEVER, PairConstants, slack_shift
 
-HARMLESS = 1 << 40  # above every product of a lead and a gain
 # What a PYNQ-Z2 can spare for the grades, and for those and the prototypes together.
 _TABLE_BITS, _MEMORY_BITS = 3_100_000, 3_600_000
 _FEWEST_BITS, _MOST_BITS = 5, 8
@@ -116,33 +116,39 @@ class GradedPairs:
         return np.maximum(square, square.T)
 
     def global_radius(self, network: Network, trace: Trace) -> np.ndarray:
-        return self._radius(network, trace, self.global_gain)
+        return self._radius(network, trace, "global")
 
     def chip_radius(self, network: Network, trace: Trace) -> np.ndarray:
-        return self._radius(network, trace, self.chip_gain)
+        return self._radius(network, trace, "chip")
 
-    def products(self, network: Network, trace: Trace, gain: np.ndarray) -> np.ndarray:
-        """(rows, prototypes): each rival's lead times its `gain`, or HARMLESS."""
-        grades = self.square[trace.winner].astype(np.intp)
-        slack = self.slack.astype(np.int64) << slack_shift(network.front.dim, network.memory.bits)
-        lead = np.minimum(trace.gaps, GAP_MAX)
-        lead -= slack[grades]
-        np.maximum(lead, 0, out=lead)
-        harmless = trace.gaps == NO_RIVAL
-        if (gain == NEVER).any():
-            harmless |= (gain == NEVER)[grades] & (lead > 0)
-        lead *= gain.astype(np.int64)[grades]
-        lead[harmless] = HARMLESS
-        return lead
+    @cached_property
+    def _tables(self) -> dict[str, Any]:
+        return {}
+
+    def products(self, network: Network, trace: Trace, bound: str) -> np.ndarray:
+        """(rows, prototypes): each rival's lead times its gain, or `kernels.NOTHING`."""
+        if bound not in self._tables:
+            # One more grade is for the winner's own class, which always trails and cannot catch up.
+            grades = np.where(network.memory.rivals, self.square, np.uint16(len(self.slack)))
+            gain = (self.chip_gain if bound == "chip" else self.global_gain).astype(np.int64)
+            gain[gain == NEVER] = -1
+            slack = self.slack.astype(np.int64)
+            slack <<= slack_shift(network.front.dim, network.memory.bits)
+            self._tables[bound] = (
+                grades.astype(np.uint16),
+                np.append(slack, -1),
+                np.append(gain, -1),
+            )
+        return kernels.graded_leads(trace.scores, trace.winner, *self._tables[bound], GAP_MAX)
 
     def scaled(self, products: np.ndarray) -> np.ndarray:
         """The radius that each product stands for."""
         radius = np.minimum(products >> self.exponent, RADIUS_MAX)
-        return np.where(products == HARMLESS, np.int64(RADIUS_MAX), radius)
+        return np.where(products == kernels.NOTHING, np.int64(RADIUS_MAX), radius)
 
     def on_grid(self, trace: Trace) -> np.ndarray:
         return Line(*self.grid.tolist())(trace.gap)
 
-    def _radius(self, network: Network, trace: Trace, gain: np.ndarray) -> np.ndarray:
-        nearest = self.products(network, trace, gain).min(axis=1)
+    def _radius(self, network: Network, trace: Trace, bound: str) -> np.ndarray:
+        nearest = self.products(network, trace, bound).min(axis=1)
         return np.maximum(self.scaled(nearest), self.on_grid(trace))

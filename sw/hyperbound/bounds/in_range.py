@@ -130,14 +130,19 @@ class InRange:
 
     def chip_radius(self, network: Network, trace: Trace) -> np.ndarray:
         inner = self.inner
-        products = inner.products(network, trace, inner.chip_gain)
+        products = inner.products(network, trace, "chip")
         # Which of two equal rivals is refined makes no difference, since the other is not.
         nearest = kernels.smallest(products, min(REFINED + 1, products.shape[1]))
         radii = inner.scaled(np.take_along_axis(products, nearest, axis=1))
         rivals, refined = nearest[:, :REFINED], radii[:, :REFINED]
         grades = inner.square[trace.winner[:, None], rivals]
         tariffs = refined[..., None] <= self.need[grades][..., None] >> np.arange(TARIFFS - 1)
-        lost = self._lost(network.top, trace, rivals, tariffs.sum(axis=2))
+        top, prices, squares = network.top, _PRICES[tariffs.sum(axis=2)], self.norm == L2
+        lost = kernels.pulls_past_room(
+            self.points, trace.winner, rivals, trace.codes,
+            top, room_shift(top), prices, TARIFF_FRACTION, squares,
+        )  # fmt: skip
+        lost <<= 0 if squares else LINEAR_SHIFT
         share = lost * self.weight[grades] >> share_shift(network.front.features)
         boost = self._boosts[np.minimum(share, (1 << SHARE_BITS) - 1)]
         radii[:, :REFINED] = np.minimum(refined * boost >> BOOST_FRACTION, RADIUS_MAX)
@@ -146,15 +151,3 @@ class InRange:
     @cached_property
     def _boosts(self) -> np.ndarray:
         return boosts(self.norm)
-
-    def _lost(self, top: int, trace: Trace, rivals: np.ndarray, tariffs: np.ndarray) -> np.ndarray:
-        """(rows, rivals) int64."""
-        codes, shift = trace.codes.astype(np.int32), room_shift(top)
-        upper = 2 * codes > top
-        room = np.minimum(codes, top - codes)
-        room = (-(-room >> shift) if shift > 0 else room << -shift).astype(np.int16)[:, None]
-        points = self.points.view(np.int8)
-        pull = (points[rivals] - points[trace.winner][:, None]) * (upper * np.int8(2) - 1)[:, None]
-        beyond = np.maximum(pull - 1 + (room * -_PRICES[tariffs, None] >> TARIFF_FRACTION), 0)
-        terms = beyond * beyond if self.norm == L2 else beyond << LINEAR_SHIFT
-        return terms.sum(axis=2, dtype=np.int64)

@@ -11,6 +11,7 @@ from ..base.fixed import NORM_ONE, norm_from_square
 from ..base.norms import L1, L2, LINF
 
 _BITS = 18  # the Gram matrix of 2^16 such whole numbers is still exact in float64
+_BLOCK = 16  # rows at a time, so that the roots' many passes stay in the cache
 ROUND_UP = 1 + 2.0**-30  # covers the rounding of any sum of up to 2^20 positive terms
 
 
@@ -50,18 +51,22 @@ def _spectral_norm(entries: bytes, dtype: np.dtype, shape: tuple[int, ...]) -> i
 
 def pair_distances(rows: np.ndarray, norm: str) -> np.ndarray:
     """The distance between every two rows in l1, l2 or linf."""
+    apart = np.empty((len(rows), len(rows)), dtype=np.int64)
     if norm == L2:
         gram = _gram(rows)
         squares = np.diagonal(gram)
-        return norm_from_square(squares[:, None] + squares - 2 * gram)
+        for at in range(0, len(rows), _BLOCK):
+            part = slice(at, at + _BLOCK)
+            apart[part] = norm_from_square(squares[part, None] + squares - 2 * gram[part])
+        return apart
     ways: dict[str, Any] = {L1: (np.add, np.int64), LINF: (np.maximum, None)}
     combine, total = ways[norm]
     rows = rows.astype(np.int16 if rows.dtype.itemsize == 1 else np.int32)
-    upper = np.zeros((len(rows), len(rows)), dtype=np.int64)
     for index, row in enumerate(rows):
-        apart = np.abs(rows[index:] - row)
-        upper[index, index:] = combine.reduce(apart, axis=1, dtype=total)
-    return (upper + upper.T) * NORM_ONE
+        later = combine.reduce(np.abs(rows[index:] - row), axis=1, dtype=total)
+        apart[index, index:] = apart[index:, index] = later
+    apart *= NORM_ONE
+    return apart
 
 
 def real_spectral_norm(matrix: np.ndarray) -> float:

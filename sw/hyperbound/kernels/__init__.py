@@ -13,5 +13,6 @@ from .bytewise import byte_dots, byte_products, byte_sums, word_products, word_s
 from .decimals import floats
 from .dispatch import NOTHING, forced, in_threads, run_once, tuned
 from .flips import Flips, least_past
+from .grades import graded_leads, pulls_past_room
 from .products import Matrix, dot, magnitude
 from .scans import at_most, flips_needed, gaps, least_gap, least_lead, look_up, smallest, steps
