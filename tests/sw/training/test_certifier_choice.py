@@ -25,6 +25,7 @@ QUICK = {"epochs": 1, "validation": 0, "dim": 8, "prototypes": 2}
         (INK, {}, "pairs"),
         (INK, {"eps": 0.3}, "pairs"),
         (INK, {"eps": 2, "certifier": "pairs"}, "pairs"),
+        (INK[:, :100], {"eps": 0.2, "norm": "linf"}, "pairs"),
         (DENSE, {"eps": 2}, "pairs"),
         (INK, {"eps": 2, "prototypes": 140}, "graded_pairs"),
         (INK, {"spare": limits.EXACT_PAIRS}, "graded_pairs"),

@@ -99,9 +99,10 @@ def _certified(task: Task) -> Model:
     from .descent import descend, is_table
 
     shape = _shape(task)
-    if not is_table(task.filled(**shape)) and pays_in_range(task):
-        is_wide = task.inputs.features > _TABLE_FEATURES and task.settings.rows != "random"
-        task = task.filled(certifier=InRange.kind, **far_shape(task, shape) if is_wide else {})
+    # The in-range certifier would be most of the core of a model with few features.
+    is_wide = task.inputs.features > _TABLE_FEATURES and not is_table(task.filled(**shape))
+    if is_wide and pays_in_range(task):
+        task = task.filled(certifier=InRange.kind, **far_shape(task, shape))
     task = _for_few_features(checked(task.filled(**shape)))
     if is_table(task):
         return _table(task)

@@ -10,7 +10,7 @@ from ..task import Task
 
 _FAR = 1.75  # in `Objective.unit`; a smaller eps leaves few rows for the gain to certify
 _NEAR_AN_END = 0.02  # of the range
-_LEAST_SHARE = 0.3
+_LEAST_SHARE = {L2: 0.5, LINF: 0.3}  # with which a few more rows in a hundred are certified
 _FEWEST_LEVELS = 1024  # with fewer, sums clip, and the bound gains nothing
 _MOST_POINTS = 320_000  # prototypes times features; they take 55 of a PYNQ-Z2's 140 block RAMs
 _PROTOTYPES = 400
@@ -35,21 +35,21 @@ def pays_in_range(task: Task) -> bool:
     settings = task.settings
     if (
         (settings.vsa, settings.bound, settings.certifier) != ("map", "chip", None)
-        or settings.norm not in (L2, LINF)
+        or settings.norm not in _LEAST_SHARE
         or not settings.eps
         or (settings.levels or _FEWEST_LEVELS) < _FEWEST_LEVELS
         or (settings.prototypes or _USUAL_EACH) * len(task.classes) > _room(task)
     ):
         return False
-    objective = Objective.of(task)
-    return objective.eps >= _FAR * objective.unit and share_at_the_ends(task) >= _LEAST_SHARE
+    objective, least = Objective.of(task), _LEAST_SHARE[str(settings.norm)]
+    return objective.eps >= _FAR * objective.unit and share_at_the_ends(task) >= least
 
 
 def far_shape(task: Task, usual: dict[str, Any]) -> dict[str, Any]:
     """A far aim needs more prototypes than accuracy does, and finer ones, if the rows allow."""
     classes = len(task.classes)
     each = min(_room(task) // classes, 2 * _USUAL_EACH)
-    if len(task) < _ROWS_EACH * each * classes:
+    if len(task) < _ROWS_EACH * each * classes or task.settings.rows == "random":
         return {}
     # Prototypes of 6 bits share no multiplier, which then has room for a finer query.
     finer = {"levels": 2 * usual["levels"], "prototype_bits": 6}
