@@ -67,11 +67,11 @@ def test_a_record_model_gains_from_training_for_a_radius(vsa, norm, eps):
     assert certified(robust, X, Y, eps) > certified(plain, X, Y, eps) + 0.03
 
 
-@pytest.mark.parametrize("vsa", ["bsc", "map"])
-def test_an_ngram_model_gains_from_training_for_a_radius(vsa):
+@pytest.mark.parametrize(("vsa", "eps"), [("bsc", 2), ("map", 5)])
+def test_an_ngram_model_gains_from_training_for_a_radius(vsa, eps):
     settings, data = dict(QUICK, encoder="ngram", vsa=vsa, epochs=100), languages(0)
-    plain, robust = (train(*data, eps=target, **settings) for target in (0, 2))
-    assert certified(robust, *data, 2) > certified(plain, *data, 2) + 0.1
+    plain, robust = (train(*data, eps=target, **settings) for target in (0, eps))
+    assert certified(robust, *data, eps) > certified(plain, *data, eps) + 0.1
 
 
 def test_the_sums_in_training_are_those_of_the_finished_front():

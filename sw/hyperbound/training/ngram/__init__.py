@@ -73,7 +73,7 @@ def _first_front(task: Task) -> NGram:
         return NGram.seeded(inputs.top, dim, n=n, length=inputs.features, seed=settings.seed)
     limits.check("the number of signs of the symbols", n * (inputs.top + 1) * dim, 1, 2**26)
     shares = _DENSITY / 2, 1 - _DENSITY, _DENSITY / 2
-    signs = rng.choice(np.int8([-1, 0, 1]), (n, inputs.top + 1, dim), p=shares)
+    signs = rng.choice(np.arange(-1, 2, dtype=np.int8), (n, inputs.top + 1, dim), p=shares)
     heeded = np.minimum(np.resize(_HEEDED, dim), n)
     place = np.arange(n)[:, None, None] - rng.integers(n - heeded + 1)
     signs = np.where((place >= 0) & (place < heeded), signs, 1)
