@@ -25,6 +25,7 @@ class Prototypes:
     labels: np.ndarray
     origin: np.ndarray
     bits: int
+    width: int = 1  # BSC: each run of this many bits stays a thermometer code
 
     @classmethod
     def of(cls, network: Network, origin: np.ndarray) -> "Prototypes":
@@ -35,7 +36,12 @@ class Prototypes:
         else:
             rows = hypervectors(network.quantizer, network.front.dim, memory.prototypes)
             bias = rows @ origin.astype(np.float64) - 2 * memory.bias
-        return cls(rows, bias - np.median(bias), memory.labels, origin, memory.bits)
+        found = cls(rows, bias - np.median(bias), memory.labels, origin, memory.bits)
+        if memory.vsa == "map" or network.quantizer.wrap:
+            return found
+        # Scattered bits would give a rival more ways to gain, and so smaller radii.
+        ordered = replace(found, width=network.quantizer.width)
+        return ordered if np.array_equal(ordered.whole(), rows) else found
 
     def memory(self, quantizer: Quantizer) -> Memory:
         rows, origin = self.whole(), self.origin.astype(np.float64)
@@ -47,6 +53,10 @@ class Prototypes:
         return memory_of(quantizer, rows, bias, self.labels.astype(np.int32), self.bits)
 
     def whole(self) -> np.ndarray:
+        if self.width > 1:
+            ones = (self.rows >= 0).reshape(-1, self.width).sum(axis=1, keepdims=True)
+            signs = np.where(np.arange(self.width) < ones, np.float32(1), np.float32(-1))
+            return signs.reshape(self.rows.shape)
         if self.bits == 1:
             return np.copysign(np.float32(1), self.rows)
         return np.rint(self.rows)
