@@ -69,3 +69,16 @@ def test_a_wrapping_quantizer_is_refused():
     parts = model.inputs, model.front, model.quantizer, model.memory, model.classes
     with pytest.raises(InputError, match="wrapping"):
         Model.assemble(*parts, certifier="stretches")
+
+
+@pytest.mark.parametrize("dim", (1, 64, 77))
+def test_both_forms_of_the_kernel_follow_its_definition(form, dim):
+    rng = np.random.default_rng(dim)
+    ends, starts, discounts = (
+        rng.integers(256, size=size, dtype=np.uint8) for size in ((2, 9, dim), *[(30, 2, dim)] * 2)
+    )
+    prices = rng.integers(50 * dim, size=(30, 9))
+    rise = np.where(ends[1] > starts[:, :1], discounts[:, :1], 0)
+    fall = np.where(ends[0] < starts[:, 1:], discounts[:, 1:], 0)
+    expected = (prices - (rise | fall).sum(axis=2, dtype=np.int64)).min(axis=1)
+    assert np.array_equal(kernels.least_past(ends, starts, prices, discounts), expected)

@@ -54,7 +54,9 @@ class Prototypes:
 
     def whole(self) -> np.ndarray:
         if self.width > 1:
-            ones = (self.rows >= 0).reshape(-1, self.width).sum(axis=1, keepdims=True)
+            # The thermometer code that agrees best with the entries.
+            sums = np.pad(self.rows.reshape(-1, self.width).cumsum(axis=1), ((0, 0), (1, 0)))
+            ones = sums.argmax(axis=1)[:, None]
             signs = np.where(np.arange(self.width) < ones, np.float32(1), np.float32(-1))
             return signs.reshape(self.rows.shape)
         if self.bits == 1:
