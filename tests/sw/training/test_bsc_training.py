@@ -60,6 +60,8 @@ def test_the_written_out_slopes_are_those_of_the_budget(need):
     generator = torch.Generator().manual_seed(0)
     stretch = (8 * torch.randn(2, 50, 1, 48, generator=generator)).sort(dim=0).values.double()
     needs = torch.full((50, 1), need)
-    (slopes,) = torch.autograd.grad(flip_budget(*stretch.requires_grad_(), needs, 64).sum(), stretch)
+    (slopes,) = torch.autograd.grad(
+        flip_budget(*stretch.requires_grad_(), needs, 64).sum(), stretch
+    )
     more, less = (flip_budget(*(stretch + way * slopes), needs, 64).sum() for way in (0.1, -0.1))
     assert ((more - less) / (0.2 * slopes.square().sum())).item() == pytest.approx(1, rel=0.3)
