@@ -11,7 +11,7 @@ from torch.optim.adam import adam
 from tqdm import tqdm
 
 from ..base.errors import InputError, require
-from .augment import mover
+from .augment import Mover
 from .draws import Draws, HardDraws
 from .losses import rival_count
 from .task import Task
@@ -185,21 +185,21 @@ def fit(
     With `hard`, rows that have a large loss are drawn more often.
     """
     device = pick_device(task.settings.device)
-    move = mover(task.inputs.features, task.rng(), device) if augment else None
+    move = Mover(task, device) if augment else None
     learner.to(device).train()
     codes, labels = _tensors(task, device)
     checked = None if held_out is None else _tensors(held_out, device)
     optimizers = [_Adam(group) for group in learner.groups() if group.parameters]
     batch = min(batch, len(task))
     steps = steps_of(task, epochs, batch)
+    # Once glibc has freed a block this large, it stops returning each step's arrays to the system.
+    torch.empty(31 << 20, dtype=torch.uint8)
     draws = (HardDraws if hard else Draws)(len(task), batch, task.settings.seed, device)
     batches = iter(draws)
     clock = torch.zeros((), dtype=torch.int64, device=device)
 
     def step(rows: Tensor, rates: Tensor) -> None:
-        x = codes.index_select(0, rows)
-        if move is not None:
-            x = move(x, rows + clock.add_(1_000_003))
+        x = move(codes, rows, clock.add_(1_000_003)) if move else codes.index_select(0, rows)
         draws.mean(rows, learner(x, labels[rows])).backward()
         for optimizer, rate in zip(optimizers, rates, strict=True):
             optimizer.step(*rate)

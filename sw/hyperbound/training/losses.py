@@ -16,6 +16,9 @@ from .task import Task
 FLOOR = 20  # exponents stop here, since subnormal numbers slow a processor many times over
 _UNIT = 0.07  # of the rows' typical distance from their mean
 _PAST = 1.5
+_LAM = 0.9
+_TT = 0.1
+_GIVE_UP = 4  # the loss past which a wrong row stops pulling
 
 
 def soft_min(values: Tensor, softness: float) -> Tensor:
@@ -26,6 +29,21 @@ def soft_min(values: Tensor, softness: float) -> Tensor:
         total = shares.sum(dim=1)
         slopes = threshold_(shares, 2 * math.exp(-FLOOR), 0).div_(total[:, None])
     return through(least[:, 0] - softness * total.log(), (values * slopes).sum(dim=1))
+
+
+def peaks(left: Tensor, right: Tensor) -> Tensor:
+    """The largest absolute entry in each row of `left @ right`. Its gradient reaches all that are
+    nearly as large, as that of a norm of order 18 does."""
+    with torch.no_grad():
+        rows = left @ right
+        power = rows.square()
+        largest = power.amax(dim=1, keepdim=True).clamp_(min=1e-6)
+        power.div_(largest).clamp_(min=0.01)
+        for _ in range(3):
+            power.square_()
+        slopes = rows.mul_(power)
+    smooth = ((slopes @ right.T) * left).sum(dim=1, keepdim=True)
+    return smooth * (largest.sqrt() / (smooth.detach() + 1e-12))
 
 
 def contest(scores: Tensor, owners: Tensor, labels: Tensor, count: int) -> tuple[Tensor, ...]:
@@ -48,12 +66,14 @@ class Objective:
 
     eps: float
     unit: float
+    l2_unit: float = 1.0  # the same in l2
 
     @classmethod
     def of(cls, task: Task) -> "Objective":
         settings, inputs, rows = task.settings, task.inputs, task.centred()
         norm = str(settings.norm)
         spread = float(np.sqrt(np.square(rows).sum(axis=1).mean()))
+        l2_unit = _UNIT * spread or 1.0
         if spread and norm != L2:
             # Radii in another norm scale as the dual norm of a typical direction does.
             dual = np.abs(rows).sum(axis=1) if norm == LINF else np.abs(rows).max(axis=1)
@@ -62,13 +82,24 @@ class Objective:
         if settings.eps is None:
             # MAP's global bound is asked for to get radii, and costs it little accuracy.
             far = settings.vsa == "map" and settings.bound == "global"
-            return cls(unit * (1.5 if far else 0.5), unit)
+            return cls(unit * (1.5 if far else 0.5), unit, l2_unit)
         if settings.eps == 0:
             return cls(unit / 4, unit)
         # A count of changed features is an l1 distance in range units.
         codes = inputs.threshold(settings.eps, norm) / RADIUS_ONE
         eps = codes if norm == L0 else codes / inputs.top
         return cls(max(eps, unit / 8), unit)
+
+    def accuracy_first(self, radii: Tensor, aims: Tensor | float) -> Tensor:
+        """Each row's loss, from its (rows, rivals) signed radii in l2 and the one to aim for.
+
+        Being right is judged in l2 whatever the norm. In another, a wrong row would gain from a
+        larger pair constant, which costs all the others their radii.
+        """
+        radius = soft_min(radii, 0.045 * self.l2_unit)
+        wrong = (2 - radius / (_TT * self.l2_unit)).clamp(min=_GIVE_UP - FLOOR)
+        short = ((1 - radius / aims) / 0.22).clamp(-FLOOR, FLOOR)
+        return softplus(wrong) - softplus(wrong - _GIVE_UP) + _LAM * torch.sigmoid(short)
 
     def __call__(self, radii: Tensor) -> Tensor:
         """Each row's loss, from its (rows, rivals) signed radii."""

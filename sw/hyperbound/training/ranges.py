@@ -28,9 +28,12 @@ _SAMPLE_VALUES = 2**22
 def fit_for(front: type[Front], x: Any, y: Any, settings: Settings, **how: Any) -> Ranges:
     """The input stage that this kind of front takes. `how` is for `fit_ranges`."""
     fit = partial(fit_ranges, x, y, real=settings.real, series=front.takes_series, **how)
+    norm = settings.norm or front.norms[0]
     if settings.input_bits or front.takes_series:
-        return fit(bits=settings.input_bits or (None if front.most_bits > 8 else 8))
-    inputs, norm = fit(bits=8), settings.norm or front.norms[0]
+        bits = settings.input_bits or (None if front.most_bits > 8 else 8)
+        # A count of changes has no unit, so the range is free to move.
+        return fit(bits=bits, balance=bits == 1 and bool(NORMS[norm].counts))
+    inputs = fit(bits=8)
     if how.get("unit") is None or inputs.whole or NORMS[norm].counts:
         return inputs
     costly = 0 < (settings.eps or 0) * inputs.per_radius(norm) < _ROUNDINGS * inputs.rounding(norm)
@@ -50,13 +53,15 @@ def fit_ranges(
     bend: bool = True,
     unit: Unit | None = None,
     series: bool = False,
+    balance: bool = False,
 ) -> Ranges:
     """Take the ranges from training data: all of it, or all but `trim` percent at each end.
 
     `x` is an array, a data frame or a `Dataset`. Its labels `y` help to choose how far to
     `bend` the scale of a heavy-tailed feature. A `span` (low, high) sets the numeric ranges.
     With `series`, any rows are taken for time by channels, and every scale is straight. With no
-    `bits`, the samples of an 8-bit converter get 8, and all others 16.
+    `bits`, the samples of an 8-bit converter get 8, and all others 16. To `balance`
+    is to move the middle of the pixels' range, where one bit cuts them, toward their mean.
     """
     x, schema = rows_for_training(x)
     require(x.size, "there is no data to train on")
@@ -81,6 +86,8 @@ def fit_ranges(
         apart = (low == high) & ~np.isin(low, np.arange(largest + 1))
         low, high = np.where(apart, low, 0.0), np.where(apart, high, largest)
         ranges = Ranges(largest <= top, width, min(largest, top), low, high, table=table)
+        if balance and unit is None and not ranges.whole:
+            ranges = _balanced(ranges, x)
     needed = unit is not None or series
     may_be_counts = window > 1 and fitted and bend and not (codes or real)
     if (needed or may_be_counts) and (ranges.high > ranges.low).any():
@@ -91,6 +98,17 @@ def fit_ranges(
         if needed or is_lossless(gains) or (gains.whole and width > 8):
             return replace(gains if bits or not fitted else in_bytes(gains, x), symbols=symbols)
     return _with_tails_bent(ranges, x, y, window) if bend and fitted and not codes else ranges
+
+
+def _balanced(pixels: Ranges, x: np.ndarray) -> Ranges:
+    """The range widened at one end, until its middle is halfway to the mean. Thin strokes and dim
+    shapes then keep more of their pixels, and nothing is clipped."""
+    shared = pixels.high > pixels.low
+    mean = float(x.mean(axis=0, dtype=np.float64)[shared].mean())
+    largest = pixels.high[shared].max()
+    middle = math.floor((mean + largest / 2) / 2) + 0.5  # so that no whole number lies on it
+    move = (2 * middle - largest) * shared
+    return replace(pixels, low=pixels.low + move.clip(max=0), high=pixels.high + move.clip(0))
 
 
 def with_time_axis(x: np.ndarray, schema: Schema | None, insist: bool) -> Schema | None:

@@ -1,5 +1,7 @@
 """A training job: checked codes and labels, the settings, and the way to a finished model."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +12,7 @@ from ..base.errors import InputError, require
 from ..core.design import Shape
 from ..data.labels import indexed
 from ..fronts import Front
-from ..inputs import Encoded, Inputs
+from ..inputs import Encoded, Inputs, Ranges
 from ..model import Model
 from ..model.clusters import Clusters
 from ..model.labels import MIXED, checked_labels
@@ -23,6 +25,7 @@ _ENCODE_VALUES = 2**20
 _SAMPLE_VALUES = 2**23
 _LEARNED_ENTRIES = 2**26  # gradient descent keeps about ten floats for each
 _HALFWAY = 0.4997
+_COARSE = 3  # the largest code of two bits
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +40,7 @@ class Task:
     split: Split | None = None
     start: Front | None = None  # an earlier model's, to begin from or to keep
     stride: int = 1  # samples from one window to the next
+    shades: np.ndarray | None = None  # images with coarse codes, on a scale from 0 to 255
 
     @classmethod
     def of(
@@ -56,7 +60,8 @@ class Task:
                 inputs.features == like.features,
                 f"the data has {inputs.features} features, but the build takes {like.features}",
             )
-        return cls(inputs, _encode(inputs, rows), labels, classes, settings, like, progress)
+        codes, shades = _encode(inputs, rows), _shades(inputs, rows)
+        return cls(inputs, codes, labels, classes, settings, like, progress, shades=shades)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -72,7 +77,8 @@ class Task:
         return replace(self, settings=self.settings.filled(**defaults))
 
     def subset(self, rows: np.ndarray) -> "Task":
-        return replace(self, codes=self.codes[rows], labels=self.labels[rows], split=None)
+        codes, shades = self.codes[rows], None if self.shades is None else self.shades[rows]
+        return replace(self, codes=codes, labels=self.labels[rows], split=None, shades=shades)
 
     def sample(self, most: int) -> "Task":
         """At most this many rows, drawn at random."""
@@ -136,9 +142,22 @@ def _codes(encoded: Encoded) -> np.ndarray:
     return encoded.codes + (encoded.residue > _HALFWAY)
 
 
-def _encode(inputs: Inputs, rows: np.ndarray) -> np.ndarray:
+def _blocks(inputs: Inputs, rows: np.ndarray) -> Iterator[np.ndarray]:
     size = max(_ENCODE_VALUES // inputs.features, 1)
-    blocks = (_codes(inputs.encode(rows[at : at + size])) for at in range(0, len(rows), size))
+    return (rows[at : at + size] for at in range(0, len(rows), size))
+
+
+def _shades(inputs: Inputs, rows: np.ndarray) -> np.ndarray | None:
+    """An image that is moved before it is rounded to a few codes has far more likenesses."""
+    is_square = math.isqrt(inputs.features) ** 2 == inputs.features
+    if not isinstance(inputs, Ranges) or inputs.whole or inputs.top > _COARSE or not is_square:
+        return None
+    blocks = (inputs.scale(block) * (255 / inputs.top) + 0.5 for block in _blocks(inputs, rows))
+    return np.concatenate([block.astype(np.uint8) for block in blocks])
+
+
+def _encode(inputs: Inputs, rows: np.ndarray) -> np.ndarray:
+    blocks = (_codes(inputs.encode(block)) for block in _blocks(inputs, rows))
     if inputs.kind != "text":
         return np.concatenate(list(blocks))
     # Texts are padded with 0 to the longest that a core takes. The longest one here will do.

@@ -29,6 +29,7 @@ _FEW_FEATURES = 24
 _MOST_BSC_PROTOTYPES = 400
 _ROWS_PER_PROTOTYPE = 10
 _ROWS_PER_MIXED = 5  # for prototypes that train on noisy copies
+_IMAGE_DIM, _IMAGE_PROTOTYPES = 48, 40
 TAKES_START = True
 # What `explore` tries: by VSA and setting, the name in its study and the values.
 SEARCH = {
@@ -95,9 +96,26 @@ def _table(task: Task) -> Model:
     return choose(task, descend, ladder, preferred={"prototypes": 1})
 
 
+def _has_many_images(task: Task) -> bool:
+    """Whether a MAP model for accuracy has an open shape, and the moved images to fill it."""
+    settings = task.settings
+    asked = settings.dim, settings.prototypes, settings.eps, settings.rows, settings.spare
+    return (
+        bool(settings.augment)
+        and (settings.vsa, settings.bound) == ("map", "chip")
+        and not any(asked)
+        and task.inputs.features > _TABLE_FEATURES
+        and len(task.classes) * _IMAGE_PROTOTYPES <= limits.EXACT_PAIRS
+        and len(task) >= 50 * _IMAGE_PROTOTYPES * len(task.classes)
+    )
+
+
 def _certified(task: Task) -> Model:
     from .descent import descend, is_table
 
+    if _has_many_images(task):
+        # More prototypes gain more than more dimensions do, for the same products in the search.
+        task = task.filled(dim=_IMAGE_DIM, prototypes=_IMAGE_PROTOTYPES)
     shape = _shape(task)
     # The in-range certifier would be most of the core of a model with few features.
     is_wide = task.inputs.features > _TABLE_FEATURES and not is_table(task.filled(**shape))

@@ -18,10 +18,10 @@ from .thermometer import ThermometerLearner
 ProjectionLearner = DotLearner | MajorityLearner | TableLearner | ThermometerLearner
 
 _BATCH = 256
-_HARD = True
 _EPOCHS = 40
 _MOST_STEPS = 14_000
 _MOST_WORK = 3_600_000_000  # steps times entries of W
+_LONG_ROWS, _LONG_EPOCHS, _LONG_BATCH = 10_000, 120, 512
 _DENSITY = 0.4
 
 
@@ -58,11 +58,20 @@ def new_learner(task: Task) -> ProjectionLearner:
     return (MajorityLearner if settings.levels == 2 else ThermometerLearner)(task, rows, objective)
 
 
+def _is_long(task: Task) -> bool:
+    """Whether the rows are many moved images, from which accuracy goes on gaining. The many sums
+    of majority bits would take too long."""
+    settings = task.settings
+    for_accuracy = settings.levels != 2 and settings.eps is None and not is_table(task)
+    return for_accuracy and bool(settings.augment) and len(task) >= _LONG_ROWS
+
+
 def default_epochs(task: Task) -> int:
     """More for few rows, and fewer for very many or for a very large W."""
     assert task.settings.dim
     each = max(len(task) // _BATCH, 1)
     steps = min(_EPOCHS * each, _MOST_STEPS, _MOST_WORK / task.settings.dim / task.inputs.features)
+    steps *= _LONG_EPOCHS / _EPOCHS if _is_long(task) else 1
     fewest = min(max(2 * len(task), 300), 700) if is_table(task) else 1000
     return math.ceil(max(steps, fewest) / each)
 
@@ -80,16 +89,19 @@ def _imitate(task: Task) -> Model:
 
 
 def descend(task: Task, held_out: Task | None) -> Model:
-    """Train once. Unless the epochs are given, `held_out` rows decide how many are of use."""
+    """Train once. `held_out` rows decide how many epochs are of use, unless those are given or the
+    run is a long one, which does not overfit."""
     settings = task.settings
     if settings.smooth is not None and is_table(task):
         return _imitate(task)
     learner, augment = new_learner(task), settings.augment
-    if settings.epochs:
+    is_long = _is_long(task) and (settings.epochs or _EPOCHS) >= _EPOCHS
+    if settings.epochs or is_long:
         held_out = None
     epochs = settings.epochs or default_epochs(task)
+    batch = _LONG_BATCH if is_long else _BATCH
     kept = fit(
-        learner, task, epochs=epochs, batch=_BATCH, held_out=held_out, augment=augment, hard=_HARD
+        learner, task, epochs=epochs, batch=batch, held_out=held_out, augment=augment, hard=True
     )
     model = learner.model()
     # A whole run, whose rate falls to 0, must be twice as long as a part of one to get as far.

@@ -12,7 +12,7 @@ from ...network import memory_bias_limit
 from ...network.memory import DotMemory
 from ...network.quantizer import Quantizer
 from ..loop import Group, PrototypeLearner
-from ..losses import Objective
+from ..losses import Objective, peaks
 from ..rounding import at_least, rounded
 from ..start import class_centres
 from ..task import Task
@@ -123,9 +123,20 @@ class DotLearner(PrototypeLearner):
             slack = self.slack * 0.8 * self.rows.dim**0.5
             radii = gaps * closeness(prototypes, prototypes, own) - slack
             return self.objective(radii / self.rows.lipschitz(weights) + mine)
-        radii = torch.addcmul(mine, gaps, closeness(left, right, own))
+        close = closeness(left, right, own)
+        radii = torch.addcmul(mine, gaps, close)
         if settings.norm == L2 and settings.bound == "chip":
+            if settings.eps is None and settings.augment:
+                return self.objective.accuracy_first(radii, self.objective.unit)
             return self.objective(radii)
+        if settings.norm not in (L2, LINF):
+            # Every rival's normal is taken to be as peaked as that of the nearest.
+            rival = radii.detach().min(dim=1).indices
+            peak = peaks(embedding(own, prototypes) - embedding(rival, prototypes), weights)
+            ratios = close.gather(1, rival[:, None]) * (peak + 1)
+            if settings.eps is None:
+                return self.objective.accuracy_first(radii, ratios[:, 0] * self.objective.eps)
+            return self.objective(radii / ratios)
 
         rivals = radii.detach().topk(self.rivals, dim=1, largest=False).indices
         points = prototypes @ weights
@@ -134,9 +145,7 @@ class DotLearner(PrototypeLearner):
         if settings.norm == L2:
             x = codes / self.rows.top
             return self.objective(gaps / _in_range(normal, x, self.objective.eps))
-        order = 1 if settings.norm == LINF else 16  # a smooth stand-in for infinity
-        length = 256 * torch.linalg.vector_norm(normal / 256, order, dim=2)
-        return self.objective(gaps / (length + 1))
+        return self.objective(gaps / (normal.abs().sum(dim=2) + 1))
 
     @torch.no_grad()
     def model(self) -> Model:
