@@ -3,7 +3,7 @@ of its worst pair. A pair is stored once, so the table is a fifth or a sixth of 
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -122,7 +122,7 @@ class GradedPairs:
         return self._radius(network, trace, "chip")
 
     @cached_property
-    def _tables(self) -> dict[str, Any]:
+    def _tables(self) -> dict[str, tuple[np.ndarray, np.ndarray, np.ndarray]]:
         return {}
 
     def products(self, network: Network, trace: Trace, bound: str) -> np.ndarray:
