@@ -137,13 +137,15 @@ def _threads_for(learner: Learner) -> Iterator[None]:
 @contextmanager
 def _precision_for(learner: Learner) -> Iterator[None]:
     """Matrix products in bfloat16, where the processor has it, take half the time."""
-    before = torch.get_float32_matmul_precision()
-    if learner.coarse:
-        torch.set_float32_matmul_precision("medium")
+    products = getattr(torch.backends.mkldnn, "matmul", None)  # from torch 2.9
+    if products is None or not learner.coarse:
+        yield
+        return
+    before, products.fp32_precision = products.fp32_precision, "bf16"
     try:
         yield
     finally:
-        torch.set_float32_matmul_precision(before)
+        products.fp32_precision = before
 
 
 def _tensors(task: Task, device: torch.device) -> tuple[Tensor, Tensor]:
