@@ -11,9 +11,10 @@ from timing import duration, heading, megabytes, row, time_call, time_command
 
 import hyperbound
 import hyperbound_sim
-from hyperbound import Model, capacity, concepts
+from hyperbound import Model, capacity, concepts, data, faults
 from hyperbound.attacks import attack
 from hyperbound.bounds import BOUNDS
+from hyperbound_cli.demo_data import write_motion
 from hyperbound_hw.build import build
 
 MODELS: dict[str, dict[str, Any]] = {
@@ -83,6 +84,40 @@ def api(models: dict[str, Model], images: np.ndarray) -> None:
         for bound in BOUNDS:
             _batches(f"{name}: {bound}", partial(model.certify, bound=bound), x)
         _batches(f"{name}: attack", partial(attack, model), x)
+
+
+def signals(folder: Path) -> None:
+    """A temporal model with units, on a generated log of 2,000 samples a person."""
+    logs = {people: folder / f"{people}.csv" for people in (1, 50)}
+    for people, log in logs.items():
+        write_motion(log, range(people))
+    file, core, reading = folder / "motion.hb", folder / "core", {"window": 64, "group": "person"}
+    rows = data.read(logs[1], stride=4, **reading)
+    shape = {"encoder": "temporal", "length": 16, "hop": 4, "dim": 32, "unit": 1, "norm": "rms"}
+    model = hyperbound.train(rows, rows.y, epochs=1, validation=0, **shape)
+    hyperbound.save(model, file)
+    build(model, "pynq-z2", core, cycles=400, stride=16)
+    rows = data.read(logs[50], model, stride=8)
+    x, y = rows.x[:LARGE], rows.y[:LARGE]
+
+    _heading("Signals: windows of 64 samples")
+    _batches("predict", model.predict, x)
+    _batches("chip", model.certify, x)
+    _batches("chip and memory_flips", partial(model.certify, memory_flips=True), x)
+    _batches("faults, 20 trials", partial(faults.measure, model, rate=0.001, trials=20), x)
+    _batches("adapt", lambda some: model.adapt(some, y[: len(some)]), x)
+    with hyperbound_sim.connect(core, "emulator") as accelerator:
+        _batches("push samples, on the emulator", accelerator.stream().push, x.reshape(-1, 3))
+
+    heading("Signals: command line", "Command", "2,000 samples", "100,000 samples", "Peak memory")
+    for name, first, *options in (
+        ("certify", file),
+        ("faults", file, "--rate", 0.001),
+        ("adapt", file, "-o", folder / "adapted.hb", "--shots", 10),
+        ("compare", core, "--backend", "emulator"),
+    ):
+        times = [time_command(name, first, log, *options) for log in logs.values()]
+        row([f"`{name}`", *(duration(each.seconds) for each in times), megabytes(times[-1])])
 
 
 def memory() -> None:

@@ -35,6 +35,14 @@ class Contest:
     agree: Callable[[Any, Any], bool] = np.array_equal
 
 
+def keep_to_avx2() -> None:
+    """The two libraries that take this by a call."""
+    faiss.SIMDConfig.set_level(faiss.SIMDLevel_AVX2)
+    for family, present in numkong.get_capabilities().items():
+        if present and family not in ("serial", "haswell"):
+            numkong.disable_capability(family)
+
+
 def _same_bits(packed: np.ndarray, bits: Any) -> bool:
     return np.array_equal(packed, kernels.pack(np.asarray(bits)))
 
@@ -229,9 +237,9 @@ def contests(images: np.ndarray) -> Iterator[Contest]:
     yield from _algebra()
 
 
-def _timed(contest: Contest, rows: int, **how: Any) -> tuple[float, float, bool]:
-    """Our time, how many times the peer's it is, and whether the answers agree."""
-    ours, theirs = time_both(partial(contest.ours, rows), partial(contest.theirs, rows), **how)
+def _timed(contest: Contest, rows: int) -> tuple[float, float, bool]:
+    """Our time, how many times longer the peer takes, and whether the answers agree."""
+    ours, theirs = time_both(partial(contest.ours, rows), partial(contest.theirs, rows))
     same = bool(contest.agree(ours.result, theirs.result))
     return ours.seconds, theirs.seconds / ours.seconds, same
 
