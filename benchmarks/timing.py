@@ -2,6 +2,7 @@
 
 import math
 import multiprocessing
+import os
 import subprocess
 import sys
 import time
@@ -11,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 _SECONDS = 0.25  # a call is repeated for about this long, and its best time is taken
-_TURNS = 3
+_TURNS, _TURN_SECONDS = 4, 0.015
 # A child starts with its parent's peak memory, so a small process stands between.
 _MEASURE = """
 import resource, subprocess, sys, time
@@ -46,16 +47,18 @@ def time_call(call: Callable[[], Any], *, traced: bool = False) -> Timing:
 
 
 def time_both(*calls: Callable[[], Any]) -> list[Timing]:
-    """Each call's best time. They take turns, so that a busy machine slows them alike."""
+    """Each call's best time. They take turns, and on one thread only their own time on the
+    processor counts, so that a busy machine slows them alike."""
+    clock = time.thread_time if os.environ.get("OMP_NUM_THREADS") == "1" else time.perf_counter
     found = [Timing(math.inf) for _ in calls]
     for turn in range(_TURNS):
         for index, call in enumerate(calls):
-            if turn and found[index].seconds > _SECONDS:
+            if turn > 1 and found[index].seconds > _SECONDS:
                 continue
-            end = time.perf_counter() + _SECONDS / _TURNS / len(calls)
-            while (start := time.perf_counter()) < end:
+            end = clock() + _TURN_SECONDS
+            while (start := clock()) < end:
                 result = call()
-                seconds = time.perf_counter() - start
+                seconds = clock() - start
                 if seconds < found[index].seconds:
                     found[index] = Timing(seconds, result)
     return found

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from hyperbound import kernels
-from hyperbound.algebra import BSC, MAP
+from hyperbound.algebra import BSC, MAP, Matches
 from hyperbound.algebra.stored_rows import StoredRows
 from hyperbound.kernels import dispatch
 
@@ -65,8 +65,8 @@ def test_totals_hold_the_greatest_distance(size):
     rows[1::2] = 255
     rows[511, -1] = 127
     with kernels.forced(True):
-        apart = kernels.hamming(rows[-32:], rows)
-        found = BSC(8 * size).top_k(rows[-32:], rows, 2)
+        apart = kernels.hamming(rows[-64:], rows)
+        found = BSC(8 * size).top_k(rows[-64:], rows, 2)
     assert apart[:2, :2].tolist() == [[0, 8 * size], [8 * size, 0]]
     assert apart[-1, :2].tolist() == [8 * size - 1, 1]
     assert (found.row[-1].tolist(), found.score[-1].tolist()) == ([511, 1], [0, 1])
@@ -97,7 +97,7 @@ def cosines(queries, stored):
 @pytest.mark.parametrize("stored", [(-1, 1), (-1, 0, 1), (-127, 5, 127)])
 def test_products_with_bytes(form, stored, values):
     rng, space = np.random.default_rng(len(values)), MAP(203)
-    rows, queries = rng.choice(stored, (400, 203)), rng.choice(values, (40, 203))
+    rows, queries = rng.choice(stored, (400, 203)), rng.choice(values, (64, 203))
     rows[300], rows[7] = rows[20], np.sign(queries[0] + 0.5)
     expected, items = cosines(queries, rows), space.items(rows)
     for some in (slice(None), slice(1), slice(0)):
@@ -118,10 +118,14 @@ def noisy_copies(kind):
     return queries.clip(-127, 127).astype(kind), stored.astype(kind)
 
 
+def by_strips(queries, stored):
+    return Matches(*StoredRows(stored).nearest(queries))
+
+
 @pytest.mark.parametrize("kind", [np.int8, np.int64])
 def test_an_early_exit_changes_no_answer(form, kind):
     queries, stored = noisy_copies(kind)
-    found, expected = MAP(2100).nearest(queries, stored), cosines(queries, stored)
+    found, expected = by_strips(queries, stored), cosines(queries, stored)
     assert np.array_equal(found.row, expected.argmax(axis=1))
     assert np.array_equal(found.score, expected.max(axis=1))
     assert found.row[[3, 4, 8, 9, 11]].tolist() == [3, 4, 0, 62, 2]
@@ -130,7 +134,7 @@ def test_an_early_exit_changes_no_answer(form, kind):
 @pytest.mark.parametrize("kind", [np.float32, np.float64])
 def test_an_early_exit_in_floats(kind):
     queries, stored = (each * kind(0.3) for each in noisy_copies(kind))
-    found, expected = MAP(2100).nearest(queries, stored), cosines(queries, stored)
+    found, expected = by_strips(queries, stored), cosines(queries, stored)
     assert found.score == pytest.approx(expected.max(axis=1), abs=1e-5)
     assert found.score == pytest.approx(expected[np.arange(64), found.row], abs=1e-5)
 
@@ -153,3 +157,6 @@ def test_a_close_copy_skips_most_columns(monkeypatch):
     monkeypatch.setattr(StoredRows, "times", counted)
     assert MAP(2100).nearest(stored[10:50] + 1, stored).row.tolist() == list(range(10, 50))
     assert sum(widths) <= 2100 / 4
+    widths.clear()
+    MAP(2100).nearest(np.roll(stored[10:50], 1, axis=1), stored)
+    assert widths == [2100]

@@ -12,6 +12,8 @@ from .arithmetic import as_cosines, dot_bound, dots, float_type, is_real, pair_d
 _STRIPS = 8
 _LEAST_DIM, _LEAST_ROWS, _LEAST_PRODUCTS = 2048, 64, 2**22  # less does not repay the checks
 _HOPEFUL = 0.25  # a lower cosine can save one strip at most
+_GLANCED_QUERIES, _GLANCED_COLUMNS = 4, 128  # at most
+_CHANCE_DEVIATIONS = 4.5  # an unrelated row's cosine is seldom higher
 
 
 class StoredRows:
@@ -42,14 +44,29 @@ class StoredRows:
         return self.as_bytes.times(queries, low, high)
 
     def exits_early(self, queries: np.ndarray) -> bool:
-        """Whether to ask for the `nearest`. Integers' sums must be exact in float64."""
+        """Whether to ask for the `nearest`: the work is large, and a glance at a few columns of a
+        few queries shows them to be copies. Any other queries are sooner multiplied whole."""
         count, dim = self.vectors.shape
         if dim < _LEAST_DIM or count < _LEAST_ROWS or queries.size * count < _LEAST_PRODUCTS:
+            return False
+        width = self._glance.shape[1]
+        with np.errstate(all="ignore"):
+            few = queries[:: -(-len(queries) // _GLANCED_QUERIES), :width].astype(np.float32)
+            best = (few @ self._glance.T).max(axis=1)
+            chance = _CHANCE_DEVIATIONS**2 / width
+            stand_out = best * best > max(_HOPEFUL**2, chance) * (few * few).sum(axis=1)
+        if 2 * np.count_nonzero(stand_out) < len(few):
             return False
         if is_real(queries, self.vectors):
             return True
         largest = 256 if queries.itemsize == 1 else kernels.magnitude(queries)
-        return max(largest, self._largest) ** 2 * dim < 2**53
+        return max(largest, self._largest) ** 2 * dim < 2**53  # float64 must hold every sum
+
+    @cached_property
+    def _glance(self) -> np.ndarray:
+        """The first columns, scaled to length 1."""
+        first = self.vectors[:, : min(self.vectors.shape[1] // 32, _GLANCED_COLUMNS)]
+        return as_cosines(first, np.ones(1), squares(first)[:, None]).astype(np.float32)
 
     @cached_property
     def _strips(self) -> list[tuple[slice, "StoredRows"]]:

@@ -9,6 +9,7 @@ from .dispatch import in_threads, loops, tuned
 
 _RECORD_BITS_PER_SECOND = 30e9  # of the plain forms
 _WINDOW_BITS_PER_SECOND = 2e9
+_SECONDS_PER_EDGE = 1e-5
 _BITS_PER_THREAD = 50_000_000  # fewer do not repay waking a thread
 
 
@@ -18,12 +19,13 @@ class Records:
     def __init__(self, ids: np.ndarray, edges: np.ndarray, bias: np.ndarray) -> None:
         """`ids` are (features, dim) bits, and `edges` has one uint8 for each dimension."""
         self.ids, self.edges, self.bias = ids, edges, bias.astype(np.int64)
+        self._plain_start = len(set(edges.tolist())) * _SECONDS_PER_EDGE
 
     def sums(self, codes: np.ndarray) -> np.ndarray:
         if codes.shape[1:] != self.ids.shape[:1]:
             raise ValueError(f"rows of {codes.shape} do not match {len(self.ids)} IDs")
         sums = np.empty((len(codes), len(self.bias)), dtype=np.int64)
-        if not tuned(len(codes) * self.ids.size / _RECORD_BITS_PER_SECOND):
+        if not tuned(len(codes) * self.ids.size / _RECORD_BITS_PER_SECOND + self._plain_start):
             for edge, dims, columns in self._by_edge:
                 sums[:, dims] = columns.distances(pack(codes >= edge))
             return 2 * sums + (self.bias - len(self.ids))

@@ -34,16 +34,15 @@ def byte_dots(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 @compiled()
-def byte_products(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, int, int]:
-    out = np.empty((max(len(a), len(b)), a.shape[1]), dtype=np.int8)
+def byte_products(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> tuple[int, int]:
     most_a = most_b = np.uint8(0)
     for row in range(len(out)):
-        x, y, product = a[row % len(a)], b[row % len(b)], out[row]
+        left, right, product = a[row % len(a)], b[row % len(b)], out[row]
         for column in range(len(product)):
-            product[column] = x[column] * y[column]
-            most_a = max(most_a, np.uint8(abs(x[column])))
-            most_b = max(most_b, np.uint8(abs(y[column])))
-    return out, int(most_a), int(most_b)
+            x, y = left[column], right[column]  # to read them again after the store would stall
+            product[column] = x * y
+            most_a, most_b = max(most_a, np.uint8(abs(x))), max(most_b, np.uint8(abs(y)))
+    return int(most_a), int(most_b)
 
 
 @compiled()
