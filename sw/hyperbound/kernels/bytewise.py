@@ -42,7 +42,8 @@ def byte_products(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, int, int]:
     fit = a.shape[1] == b.shape[1] and min(len(a), len(b)) in (1, max(len(a), len(b), 1))
     if fit and _tuned(a, b):
         out = np.empty((max(len(a), len(b)), a.shape[1]), dtype=np.int8)  # numba's has small pages
-        return out, *loops("bytewise").byte_products(a, b, out)
+        most_a, most_b = loops("bytewise").byte_products(a, b, out)
+        return out, most_a, most_b
     return a * b, magnitude(a), magnitude(b)
 
 

@@ -32,4 +32,4 @@ def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
 
 
 # For what an inner loop calls. It cannot allocate, and so counts no references to its arrays.
-helper: Any = njit(_nrt=False, forceinline=True)
+helper: Any = njit(_nrt=False, forceinline=True)  # type: ignore[call-overload]

@@ -132,7 +132,9 @@ def word_at(typing: Any, array: Any, offset: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         word = ir.IntType(64)
-        return builder.load(address(context, builder, array, *args, word), align=1, typ=word)
+        return builder.load(
+            address(context, builder, array, args[0], args[1], word), align=1, typ=word
+        )
 
     return types.uint64(array, types.int64), emit
 

@@ -92,7 +92,7 @@ def transpose(planes: np.ndarray, first: int, count: int, words: int) -> None:
 
 
 @helper
-def ones(plane: Any) -> int:
+def ones(plane: Any) -> np.int64:
     return np.int64(lane_sum(popcount(plane)))
 
 

@@ -192,9 +192,9 @@ def _settle(
 
 
 @helper
-def _distance(query: np.ndarray, rows: np.ndarray, row: int) -> int:
+def _distance(query: np.ndarray, rows: np.ndarray, row: int) -> np.int64:
     size = len(query)
-    apart, start, whole = 0, row * size, size & -_BYTES
+    apart, start, whole = np.int64(0), row * size, size & -_BYTES
     if whole:
         counts = fill(np.uint64(0), WORDS)
         for byte in range(0, whole, _BYTES):

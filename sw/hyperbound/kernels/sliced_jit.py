@@ -93,10 +93,10 @@ def room_for_totals(queries: int) -> np.ndarray:
 
 
 @helper
-def pick(query: np.ndarray, other: np.ndarray, bit: int, picks: np.ndarray) -> int:
+def pick(query: np.ndarray, other: np.ndarray, bit: int, picks: np.ndarray) -> np.int64:
     """List the planes of the query's ones where `other` has this bit, and count them. A group of
     the plane of zeros follows them."""
-    count, whole, flip = 0, len(query) & -8 if _COMPRESSES else 0, np.uint64(bit - 1)
+    count, whole, flip = np.int64(0), len(query) & -8 if _COMPRESSES else 0, np.uint64(bit - 1)
     if _COMPRESSES:
         planes, step = load(_LANES, 0, 32), fill(np.uint16(32), 32)
         for at in range(0, whole, 8):
@@ -143,8 +143,8 @@ def add(misses: Any, block: np.ndarray, begun: bool, totals: np.ndarray, bits: i
 
 
 @helper
-def total_at(totals: np.ndarray, bits: int, word: int, place: np.uint64) -> int:
-    total = 0
+def total_at(totals: np.ndarray, bits: int, word: int, place: np.uint64) -> np.int64:
+    total = np.int64(0)
     for bit in range(bits):
         total += np.int64(totals[np.uint64(bit * WORDS + word)] >> place & np.uint64(1)) << bit
     return total
