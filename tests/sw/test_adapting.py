@@ -17,7 +17,7 @@ CENTRES = np.random.default_rng(0).normal(size=(5, 12))
 WORN = CENTRES + 1.4 * np.random.default_rng(1).normal(size=CENTRES.shape)
 KINDS = {
     "descent": {"epochs": 20, "prototypes": 2},
-    "descent bsc": {"epochs": 20, "vsa": "bsc"},
+    "descent bsc": {"epochs": 20, "vsa": "bsc", "dim": 32},
     "bundle": {"method": "bundle", "dim": 64},
     "majority": {"method": "retrain", "vsa": "bsc", "levels": 2, "dim": 512},
     "rff": {"method": "bundle", "encoder": "rff", "dim": 256},
