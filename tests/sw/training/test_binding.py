@@ -69,7 +69,7 @@ def test_a_record_model_gains_from_training_for_a_radius(vsa, norm, eps):
 
 @pytest.mark.parametrize(("vsa", "eps"), [("bsc", 2), ("map", 5)])
 def test_an_ngram_model_gains_from_training_for_a_radius(vsa, eps):
-    settings, data = dict(QUICK, encoder="ngram", vsa=vsa, epochs=100), languages(0)
+    settings, data = dict(QUICK, encoder="ngram", vsa=vsa, ngram=3, epochs=100), languages(0)
     plain, robust = (train(*data, eps=target, **settings) for target in (0, eps))
     assert certified(robust, *data, eps) > certified(plain, *data, eps) + 0.1
 

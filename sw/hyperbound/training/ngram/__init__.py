@@ -53,11 +53,12 @@ def train(task: Task) -> Model:
     is_map, count = task.settings.vsa == "map", classes * (settings.prototypes or 1)
     typical = float(np.median(text_lengths(task.sample(1024).codes)))
     eps = max(round(typical / _SYMBOLS_FOR_AN_EDIT), 1) if is_map else 1
-    learned = 128 * min(classes // 64 + 1, 4) if is_map else 512
+    learned = 128 * min(classes // 64 + 1, 4) if is_map else 1024
     dim = settings.dim or (2048 if settings.rows == "random" else learned)
-    # The pair constants are far smaller where the n-grams can be listed.
-    listed = [n for n in (3, 2) if is_map and has_table(inputs.top, n, dim, count)]
-    n = max(listed, default=3)
+    if is_map:  # the pair constants are far smaller where the n-grams can be listed
+        n = next((n for n in (3, 2) if has_table(inputs.top, n, dim, count)), 3)
+    else:  # the per-bit bound has an edit move every sum by 2n, which a third symbol seldom repays
+        n = 3 if settings.eps == 0 else 2
     task = task.filled(eps=eps, device="cpu")  # the windows are summed there in any case
     return choose(prepared(task, NGram, dim=dim, rows="learned", ngram=n, prototypes=1), _run)
 

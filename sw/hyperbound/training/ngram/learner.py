@@ -19,7 +19,7 @@ _RIVALS = 6
 _EDITS = 1024  # in a pool
 _EDITS_FOR_A_PAIR = 64
 _POOL_VALUES = 2**19  # edits times dimensions
-_RADIUS_SHARE = {"map": 0.6, "bsc": 0.8}  # of the loss; the rest is on the label alone
+_RADIUS_SHARE = 0.6  # of the loss; the rest is on the label alone
 _MAP_SHARPNESS = 8
 _SPARE_FLIPS = 2  # so that a lead which no bit threatens has a finite radius
 
@@ -62,7 +62,7 @@ class RadiusLearner(IntervalLearner):
             each = (lost.gather(1, own) - lost.gather(1, rivals) + 2 * _SPARE_FLIPS) / max(eps, 1)
         width = max(eps, 1) / 2
         short = (eps - soft_min(leads / each, width / 3)) / width
-        return clean.lerp(softplus(at_least(short, -FLOOR)), _RADIUS_SHARE[self.quantizer.vsa])
+        return clean.lerp(softplus(at_least(short, -FLOOR)), _RADIUS_SHARE)
 
     def _pair_constants(
         self, sums: Sums, prototypes: Tensor, own: Tensor, rivals: Tensor
