@@ -20,6 +20,7 @@ def assert_benches_pass(models, folding, codes):
 
 def test_a_record_core():
     settings = dict(inputs=whole_inputs(37, 200), dim=22, levels=2, prototypes=5, run=2, edges=2)
+    settings |= dict(masked=True, steps=24)
     models = [record_model(10, norm="linf", **settings), record_model(4, norm="l1", **settings)]
     codes = np.random.default_rng(0).integers(256, size=(16, 37)).astype(np.uint8)
     assert_benches_pass(models, Folding(64, 4, rows=12, dims=4, prototypes=4, rivals=2), codes)

@@ -80,6 +80,7 @@ def test_a_walk_that_no_core_could_make_is_refused():
         ({"steps": RUNGS - 1}, "the steps of a walk"),
         ({"ladder": model.front.ladder[::-1]}, "tables do not match"),
         ({"ladder": model.front.ladder[:5]}, "tables do not match"),
+        ({"ladder": model.front.ladder * 1.0}, "must be 13 distances, as int64"),
     ]:
         with pytest.raises(InputError, match=message):
             replace(model, front=replace(model.front, **change))

@@ -114,10 +114,15 @@ class EdgeDistances:
             "the edge distances do not match the model",
         )
         self.inner.check(network)
+        ladder = _front(network).ladder
+        require(
+            ladder is None or (ladder.shape, ladder.dtype) == ((RUNGS + 1,), np.int64),
+            f"a walk's ladder must be {RUNGS + 1} distances, as int64",
+        )
         if _walks(network, self.norm):
             assert isinstance(self.inner, PerBit)
             require(
-                self.inner.ladder.tolist() == np.asarray(_front(network).ladder).tolist()
+                self.inner.ladder.tolist() == np.asarray(ladder).tolist()
                 and self.inner.height.min() == RUNGS,
                 "the walk's tables do not match the front",
             )

@@ -38,7 +38,9 @@ def test_without_an_eps_training_aims_at_a_small_radius():
         assert 0 < train(X, Y, vsa=vsa, **BRIEF).training["settings"]["eps"] < 0.05
 
 
-@pytest.mark.parametrize("settings", [{"eps": 0}, {"rows": "random"}, {"levels": 4}], ids=str)
+@pytest.mark.parametrize(
+    "settings", [{"eps": 0}, {"bound": "tight"}, {"rows": "random"}, {"levels": 4}], ids=str
+)
 def test_a_model_that_has_no_use_for_a_walk_has_the_plain_core(settings):
     model = train(X, Y, **BRIEF | settings)
     assert set(model.front.sizes()) == {"run", "seeded"}

@@ -97,7 +97,7 @@ def _usual_eps(task: Task) -> float:
 
 def _walks(task: Task) -> bool:
     """A walk takes cycles and its own copy of the IDs. So it is not for a model that is trained
-    for accuracy alone, or whose IDs a core can regenerate."""
+    for accuracy or for a host's bound, or whose IDs a core can regenerate."""
     settings = task.settings
     if task.like is not None:
         return "steps" in task.like.front
@@ -107,6 +107,7 @@ def _walks(task: Task) -> bool:
         and (settings.vsa or "bsc", settings.levels or 2) == ("bsc", 2)
         and task.inputs.bits > 1
         and settings.eps != 0
+        and settings.bound != "tight"
         and (settings.rows != "random" or getattr(task.start, "steps", 0) > 0)
     )
 
