@@ -11,7 +11,7 @@ from ..base.norms import RMS
 from ..columns.dataset import Dataset, Rows, over_recordings
 from ..model import Model
 
-_VALUES = 2**18  # in a batch of rows: enough to hide Python's time, and few enough to be cached
+_VALUES = 2**19  # in a batch of rows: enough to hide Python's time, and few enough to be cached
 _FEWEST_ROWS, _MOST_ROWS = 32, 1024
 
 

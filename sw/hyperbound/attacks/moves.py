@@ -48,7 +48,11 @@ class Moves:
         self.axes = len(self.tops)  # of a direction
         self.whole_sizes = self.norm == L0 or (self.norm != L2 and ranges.whole)
         self.order = float(NORMS[self.norm].order)
+        self.smallest = 1.0 if ranges.whole or self.norm == L0 else 0.01
         self.largest = float(np.linalg.norm(self.tops, self.order)) + 1
+
+    def within(self, size: np.ndarray) -> np.ndarray:
+        return np.minimum(np.maximum(size, self.smallest), self.largest)
 
     def on_grid(self, radius: np.ndarray) -> np.ndarray:
         return np.ceil(radius) if self.whole_sizes else radius

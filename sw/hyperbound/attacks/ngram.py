@@ -18,9 +18,9 @@ from ..model import Model
 from .slopes import nearest_classes, scores, slopes, wide
 
 _TARGETS = 2
-_SITES = 24  # at which every symbol is tried, at the least
+_SITES = {"bsc": 16, "map": 56}  # at which every symbol is tried, at the least
 _PRODUCTS = 2**20  # a small model tries more sites, up to this many products of two votes
-_SLOPE_BITS = {"bsc": 2, "map": 3}
+_SLOPE_BITS = {"bsc": 2, "map": 4}  # only MAP's slopes are exact enough to repay more of either
 _STALLS = 8
 _STEPS = 64
 _UNDONE = 32  # edits of a text that are tried without, at a time
@@ -65,11 +65,17 @@ class _Search:
 
     def _edit(self, slots: np.ndarray, slope: np.ndarray, counts: np.ndarray) -> np.ndarray:
         """What an edit takes away is cheap to learn, and tells where to try every symbol."""
-        front, bits = self.front, _SLOPE_BITS[self.network.quantizer.vsa]
-        given = slots, edits_jit.planes(slope, bits), _signs(front), self.resizes, front.length
+        front, vsa = self.front, self.network.quantizer.vsa
+        given = (
+            slots,
+            edits_jit.planes(slope, _SLOPE_BITS[vsa]),
+            _signs(front),
+            self.resizes,
+            front.length,
+        )
         losses = edits_jit.losses(*given)
         affordable = _PRODUCTS // (front.n * front.top * max(front.dim, 512))
-        sites = max(affordable, _SITES) * self.effort * (1 + self.resizes) + 8 * (counts - 1)
+        sites = max(affordable, _SITES[vsa]) * self.effort * (1 + self.resizes) + 8 * (counts - 1)
         return edits_jit.edit(*given, losses, _least(losses, sites), counts)
 
     def towards(self, rows: np.ndarray, rival: np.ndarray) -> None:

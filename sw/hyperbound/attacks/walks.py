@@ -28,7 +28,7 @@ class Walkers:
     direction: np.ndarray
 
     def only(self, kept: np.ndarray) -> "Walkers":
-        return Walkers(self.rows[kept], self.rival[kept], self.size[kept], self.direction[kept])
+        return Walkers(*(values[kept] for values in vars(self).values()))
 
 
 class Seen(NamedTuple):
@@ -111,9 +111,12 @@ class Search:
     def scout(self, walkers: Walkers, steps: int) -> None:
         """Long strides, after which a walker's size tells how far off its rival is."""
         for _ in range(steps):
+            # Rivals compare best at one size, since the scores can leap between two.
+            best = self.distance[walkers.rows]
+            walkers.size = np.where(np.isinf(best), walkers.size, self.moves.within(0.9 * best))
             seen, size = self._step(walkers)
-            self._turn(walkers, seen, 0.7, 0.4)
-            walkers.size = size.clip(1, self.moves.largest)
+            self._turn(walkers, seen, 0.7, 0.35)
+            walkers.size = self.moves.within(size)
 
     def refine(self, walkers: Walkers, steps: int) -> None:
         """Keep just inside the nearest example, with a pace, a window and a weight of the latest
@@ -127,11 +130,11 @@ class Search:
             pace, size = 0.005 + 0.05 * left**2, walkers.size
             nearer = np.minimum(size * (1 + pace), best * (1 - pace))
             size = np.where(np.isinf(best), size * (1 + 0.02 * step), nearer)
-            walkers.size = size.clip(0.5, self.moves.largest)
+            walkers.size = self.moves.within(size)
             if left:
                 seen, walkers.size = self._step(walkers)
                 polish = 0.15 + 0.3 * left if left <= 0.8 else 0
-                self._turn(walkers, seen, 0.1 + 0.4 * left, 0.03 + 0.2 * left, polish)
+                self._turn(walkers, seen, 0.07 + 0.3 * left, 0.04 + 0.2 * left, polish)
         high = np.minimum(best, self.moves.largest)
         low = np.minimum(0.9 * high, walkers.size)
         for _ in range(3):
@@ -143,7 +146,7 @@ class Search:
         """Find the size that suffices in one direction, where the scores are nearly linear in it.
         The walkers' sizes are near it, and if they must be whole, not above it."""
         whole = self.moves.whole_sizes
-        walkers = replace(walkers, size=walkers.size * (1 if whole else 1.004))
+        walkers = replace(walkers, size=walkers.size * (1 if whole else 1.006))
         for step in range(5):
             seen, size = self._step(walkers)
             going = (seen.lead > 0) | ((size < 0.993 * walkers.size) & (not whole))

@@ -249,6 +249,8 @@ class Ranges:
 
     def nearest(self, rows: np.ndarray, codes: np.ndarray) -> np.ndarray:
         """The accepted inputs nearest to `rows` that have these codes. A constant feature stays."""
+        if self._all_own_codes:
+            return np.where(self.encode(rows).codes == codes, rows, codes).astype(np.float64)
         values = codes.astype(np.float64)
         if self.whole:
             values = np.rint(self._unscale(values))

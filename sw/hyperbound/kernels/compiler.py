@@ -6,14 +6,17 @@ from typing import Any
 
 from numba import njit
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 
 class _Cache(FunctionCache):
     """numba would fail on a damaged file each time, and never replace it."""
 
-    def load_overload(self, *arguments: Any) -> Any:
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # numba would first import all that compiling needs, scipy too, which doubles its load.
+        rtsys.initialize(context)
         try:
-            return super().load_overload(*arguments)
+            return self._load_overload(signature, context)
         except Exception:  # unpickling can raise anything
             self.flush()
             return None

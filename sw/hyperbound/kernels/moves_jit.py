@@ -14,7 +14,7 @@ _compiled = compiled(fastmath=True, error_model="numpy")
 _inlined = njit(inline="always")
 _ZERO, _ONE, _TINY = np.float32(0), np.float32(1), np.float32(1e-20)
 _HALVINGS = 12
-_PANEL = 128  # features whose sums stay in registers
+PANEL = 128  # features whose sums stay in registers
 _LARGEST_TOTAL = 30_000  # of the slopes that share an int16 sum
 
 
@@ -64,7 +64,7 @@ def spread(
 
 
 @_compiled
-def _afford(worth: np.ndarray, costs: np.ndarray, size: np.float32, divisible: bool) -> None:
+def afford(worth: np.ndarray, costs: np.ndarray, size: np.float32, divisible: bool) -> None:
     """Cut `costs` to what `size` pays for, the worthiest first."""
     low, best = _ZERO, np.int32(0)
     for bits in worth.view(np.int32):  # these order as positive floats do, and vectorize
@@ -108,20 +108,20 @@ def concentrate(
         for i in range(count):
             worth[i] = abs(direction[i]) * (np.float32(room[i] > 0) if in_l1 else room[i])
             costs[i] = room[i] if in_l1 else _ONE
-        _afford(worth, costs, np.float32(sizes[walker]), in_l1)
+        afford(worth, costs, np.float32(sizes[walker]), in_l1)
         for i in range(count):
             room[i] = costs[i] if in_l1 else room[i] * costs[i]
         _step(direction, start, room, points[walker])
 
 
 def panels(weights: np.ndarray) -> np.ndarray:
-    """Ternary (dimensions, features) weights, as `pull` and `cross_edges` take them."""
-    padded = np.pad(weights, ((0, 0), (0, -weights.shape[1] % _PANEL)))
-    return aligned(padded.reshape(len(padded), padded.shape[1] // _PANEL, _PANEL).swapaxes(0, 1))
+    """Ternary (dimensions, features) weights, as `combine` takes them."""
+    padded = np.pad(weights, ((0, 0), (0, -weights.shape[1] % PANEL)))
+    return aligned(padded.reshape(len(padded), padded.shape[1] // PANEL, PANEL).swapaxes(0, 1))
 
 
 @_inlined
-def _combine(
+def combine(
     slopes: np.ndarray,
     first: int,
     weights: np.ndarray,
@@ -134,18 +134,18 @@ def _combine(
     count = np.uint64(0)
     for dim in range(len(slopes)):
         whole = np.int32(np.rint(slopes[dim] * scale))
-        used[0, count], used[1, count] = dim * _PANEL, whole
+        used[0, count], used[1, count] = dim * PANEL, whole
         count += np.uint64(whole != 0)
     for panel in range(len(weights)):
-        part, start = fill(np.int16(0), _PANEL), (panel * weights.shape[1] + first) * _PANEL
+        part, start = fill(np.int16(0), PANEL), (panel * weights.shape[1] + first) * PANEL
         for at in range(count):
-            some = widen(load(weights, start + used[0, at], _PANEL))
-            part += some * fill(np.int16(used[1, at]), _PANEL)
-        store(total, panel * _PANEL, part)
+            some = widen(load(weights, start + used[0, at], PANEL))
+            part += some * fill(np.int16(used[1, at]), PANEL)
+        store(total, panel * PANEL, part)
 
 
 @_inlined
-def _scale(slopes: np.ndarray) -> np.float32:
+def whole_scale(slopes: np.ndarray) -> np.float32:
     total = _TINY
     for dim in range(len(slopes)):
         total += abs(slopes[dim])
@@ -155,67 +155,11 @@ def _scale(slopes: np.ndarray) -> np.float32:
 @_compiled
 def pull(slopes: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """About `slopes @ weights`, each row at a scale of its own, and filled up with zeros."""
-    pulled = np.empty((len(slopes), len(weights) * _PANEL), dtype=np.int16)
+    pulled = np.empty((len(slopes), len(weights) * PANEL), dtype=np.int16)
     used = np.empty((2, weights.shape[1]), dtype=np.int32)
     for walker in range(len(slopes)):
-        _combine(slopes[walker], 0, weights, _scale(slopes[walker]), used, pulled[walker])
+        combine(slopes[walker], 0, weights, whole_scale(slopes[walker]), used, pulled[walker])
     return pulled
-
-
-@_compiled
-def cross_edges(
-    directions: np.ndarray,
-    sizes: np.ndarray,
-    rows: np.ndarray,
-    exact: np.ndarray,
-    tops: np.ndarray,
-    lengths: np.ndarray,
-    edge: np.float32,
-    order: float,
-    rises: np.ndarray,
-    edges: np.ndarray,
-    ends: np.ndarray,
-    points: np.ndarray,
-) -> None:
-    """The record encoder: each feature takes its best level within reach, and in l1 and l0 only
-    the best features do. `directions` and `rises` are by dimension, in the order of the `edges`:
-    those of edge e are from `ends[e]` to `ends[e + 1]`."""
-    count, in_l1 = len(tops), order == 1
-    gains = np.empty((len(edges), len(rises) * _PANEL), dtype=np.int16)
-    used = np.empty((2, rises.shape[1]), dtype=np.int32)
-    here, gain = np.empty(count, dtype=np.float32), np.empty(count, dtype=np.float32)
-    worth, costs = np.empty(count, dtype=np.float32), np.empty(count, dtype=np.float32)
-    chosen = np.empty(count, dtype=np.float32)
-    for walker in range(len(rows)):
-        direction, start, size = directions[walker], exact[rows[walker]], np.float32(sizes[walker])
-        scale, reach = _scale(direction), np.float32(1e9) if order == 0 else size
-        for e in range(len(edges)):
-            first, last = ends[e], ends[e + 1]
-            _combine(direction[first:last], first, rises, scale, used, gains[e])
-        length = lengths[rows[walker]]
-        for i in range(count):
-            chosen[i] = here[i] = np.rint(start[i])
-            worth[i] = costs[i] = _ZERO
-        for way in (_ONE, -_ONE):
-            for i in range(count):
-                gain[i] = _ZERO
-            for turn in range(len(edges)):
-                e = turn if way > 0 else len(edges) - 1 - turn
-                code, more = np.float32(edges[e] - (way < 0)), gains[e]
-                for i in range(count):
-                    passed = (way * (code - here[i]) > 0) & (tops[i] > 0) & (i < length)
-                    gain[i] += way * np.float32(more[i]) if passed else _ZERO
-                    cost = max(abs(code - start[i]) - edge, np.float32(1e-3))
-                    value = gain[i] / cost if in_l1 else gain[i]
-                    better = passed & (value > worth[i]) & (cost <= reach)
-                    worth[i] = value if better else worth[i]
-                    costs[i] = (cost if in_l1 else _ONE) if better else costs[i]
-                    chosen[i] = code if better else chosen[i]
-        if order <= 1:
-            _afford(worth, costs, size, order < 0)
-        point = points[walker]
-        for i in range(count):
-            point[i] = np.int32(chosen[i] if costs[i] > 0 else here[i])
 
 
 @_compiled

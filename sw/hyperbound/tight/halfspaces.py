@@ -16,9 +16,10 @@ NORM_CODES = {norms.L2: L2, norms.LINF: LINF, norms.L1: L1, norms.L0: L0}
 _MIXING_ROUNDS = 12
 _MIXING_STEPS = 7
 _CLOSE_ENOUGH = 1e-3
+_PACKED = 1e-4
 
 # Sums may be reordered: the caller's guard on each demand covers any order.
-_compiled = compiled(fastmath={"reassoc", "nsz"}, error_model="numpy")
+_compiled = compiled(fastmath={"reassoc", "nsz", "nnan"}, error_model="numpy")
 
 
 @_compiled
@@ -54,9 +55,10 @@ def _pack(
 ) -> float:
     """l1 and l0: a fractional knapsack. Features whose yield is above `high` move all the way,
     and what is still short cannot be bought at a better yield than `high`."""
-    total = low = high = 0.0
+    total = low = high = paid = dearest = 0.0
     for i in range(len(slopes)):
         total += slopes[i] * room[i]
+        dearest += room[i] if norm == L1 else 1.0
         high = max(high, slopes[i] * (1.0 if norm == L1 else room[i]))
     if total < demand:
         return np.inf
@@ -71,9 +73,13 @@ def _pack(
             gain += value if chosen else 0.0
             spent += (room[i] if norm == L1 else 1.0) if chosen else 0.0
         if gain < demand:
-            high, taken, distance = middle, gain, spent + (demand - gain) / middle
+            high, taken, paid, distance = middle, gain, spent, spent + (demand - gain) / middle
         else:
-            low, total = middle, gain
+            low, total, dearest = middle, gain, spent
+        # A share of the features between the two yields meets the demand, so the answer is no more.
+        meeting = paid + (dearest - paid) * (demand - taken) / (total - taken)
+        if meeting <= distance * (1 + _PACKED) and distance < enough:
+            break
     share = (demand - taken) / (total - taken)
     for i in range(len(slopes)):
         worth = slopes[i] * (1.0 if norm == L1 else room[i])
