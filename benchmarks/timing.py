@@ -49,7 +49,7 @@ def time_call(call: Callable[[], Any], *, traced: bool = False) -> Timing:
 def time_both(*calls: Callable[[], Any]) -> list[Timing]:
     """Each call's best time. They take turns, and on one thread only their own time on the
     processor counts, so that a busy machine slows them alike."""
-    clock = time.thread_time if os.environ.get("OMP_NUM_THREADS") == "1" else time.perf_counter
+    clock = time.process_time if os.environ.get("OMP_NUM_THREADS") == "1" else time.perf_counter
     found = [Timing(math.inf) for _ in calls]
     for turn in range(_TURNS):
         for index, call in enumerate(calls):
