@@ -15,7 +15,7 @@ _LARGE_SIDE = 64  # past this, many moves would fill the memory
 # Standard deviations, in half sides. Larger moves spend prototypes on images that never come.
 _WARP, _SHIFT, _BEND = 0.04, 0.017, 0.033
 _BUMPS = 5
-_STILL = 0.15  # the share of images that stay as they are
+_STILL, _MOSTLY_STILL = 0.15, 0.7  # the share of images that stay as they are
 _TINT = 0.12  # of a coarse code: the most that an image is made lighter or darker
 _LEAST_SIDE = 16  # in a smaller image, one pixel is a large move
 _FEWEST_ROWS = 100
@@ -55,7 +55,7 @@ def suits(task: Task) -> bool:
     return len(rows) >= _FEWEST_ROWS and accuracy(moved) >= accuracy(codes) - _MOST_LOSS
 
 
-def _sources(side: int, rng: np.random.Generator) -> np.ndarray:
+def _sources(side: int, rng: np.random.Generator, still: float) -> np.ndarray:
     """For each move and pixel, the place that it is taken from. The image spans -1 to 1."""
     line = np.linspace(-1, 1, side, dtype=np.float32)
     grid = np.stack(np.meshgrid(line, line)).reshape(2, -1)
@@ -66,20 +66,21 @@ def _sources(side: int, rng: np.random.Generator) -> np.ndarray:
     bumps = np.exp(-np.square((line[:, None] - np.linspace(-1, 1, _BUMPS)) * (_BUMPS - 1) / 2))
     bends = bumps @ rng.normal(0, _BEND, (count, 2, _BUMPS, _BUMPS)) @ bumps.T
     moves = affine @ grid + bends.reshape(count, 2, -1)
-    moves[rng.random(count) < _STILL] = 0
+    moves[rng.random(count) < still] = 0
     return (grid[:2] + moves).astype(np.float32).transpose(0, 2, 1).reshape(count, side, side, 2)
 
 
 class Mover:
     """A task's images, each slightly shifted, turned, stretched and bent."""
 
-    def __init__(self, task: Task, device: torch.device) -> None:
+    def __init__(self, task: Task, device: torch.device, sparing: bool = False) -> None:
         features, rng = task.inputs.features, task.rng()
         self.side, self.top = math.isqrt(features), task.inputs.top
         require(
             self.side**2 == features, f"augment needs square images, not rows of {features} values"
         )
-        self.sources = torch.from_numpy(_sources(self.side, rng)).contiguous().to(device)
+        sources = _sources(self.side, rng, _MOSTLY_STILL if sparing else _STILL)
+        self.sources = torch.from_numpy(sources).contiguous().to(device)
         self.shades = None if task.shades is None else torch.from_numpy(task.shades).to(device)
         tints = rng.uniform(-_TINT, _TINT, (len(self.sources), 1, 1, 1)).astype(np.float32)
         self.tints = torch.from_numpy(tints).to(device)

@@ -178,16 +178,18 @@ def fit(
     batch: int = 256,
     held_out: Task | None = None,
     augment: bool | None = False,
+    sparing: bool = False,
     hard: bool = False,
 ) -> float:
     """Train `learner` and leave it on the CPU. Returns the share of the run that was kept.
 
     With `held_out` rows, the state with their least loss is kept, and the run ends early once
-    that stops improving. With `augment`, the rows are images, and each is moved a little.
+    that stops improving. With `augment`, the rows are images, and each is moved a little;
+    if `sparing`, only a few are.
     With `hard`, rows that have a large loss are drawn more often.
     """
     device = pick_device(task.settings.device)
-    move = Mover(task, device) if augment else None
+    move = Mover(task, device, sparing) if augment else None
     learner.to(device).train()
     codes, labels = _tensors(task, device)
     checked = None if held_out is None else _tensors(held_out, device)

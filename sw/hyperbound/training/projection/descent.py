@@ -10,6 +10,7 @@ from ..losses import Objective
 from ..start import principal_rows, random_rows
 from ..task import Task
 from .dot import DotLearner
+from .in_range import is_far
 from .majority import MajorityLearner
 from .table import MixtureLearner, RadiusLearner, TableLearner
 from .ternary import TernaryRows
@@ -101,8 +102,10 @@ def descend(task: Task, held_out: Task | None) -> Model:
     epochs = settings.epochs or default_epochs(task)
     batch = _LONG_BATCH if is_long else _BATCH
     kept = fit(
-        learner, task, epochs=epochs, batch=batch, held_out=held_out, augment=augment, hard=True
-    )
+        learner, task, epochs=epochs, batch=batch, held_out=held_out, hard=True,
+        # A far aim is short of prototypes, not of rows, and moved images would use them up.
+        augment=augment, sparing=is_far(task),
+    )  # fmt: skip
     model = learner.model()
     # A whole run, whose rate falls to 0, must be twice as long as a part of one to get as far.
     model.training["settings"]["epochs"] = min(math.ceil(2 * kept * epochs), epochs)

@@ -30,19 +30,25 @@ def _room(task: Task) -> int:
     return min(_MOST_POINTS // task.inputs.features, _PROTOTYPES) - (task.settings.spare or 0)
 
 
-def pays_in_range(task: Task) -> bool:
-    """Whether the aim is a large eps, on rows that lie at the ends of their ranges."""
+def is_far(task: Task) -> bool:
+    """Whether a MAP model aims at a large eps, in a norm in which the range matters."""
     settings = task.settings
-    if (
-        (settings.vsa, settings.bound, settings.certifier) != ("map", "chip", None)
-        or settings.norm not in _LEAST_SHARE
-        or not settings.eps
-        or (settings.levels or _FEWEST_LEVELS) < _FEWEST_LEVELS
-        or (settings.prototypes or _USUAL_EACH) * len(task.classes) > _room(task)
-    ):
+    if settings.vsa != "map" or settings.norm not in _LEAST_SHARE or not settings.eps:
         return False
-    objective, least = Objective.of(task), _LEAST_SHARE[str(settings.norm)]
-    return objective.eps >= _FAR * objective.unit and share_at_the_ends(task) >= least
+    objective = Objective.of(task)
+    return objective.eps >= _FAR * objective.unit
+
+
+def pays_in_range(task: Task) -> bool:
+    """Whether the aim is far, on rows that lie at the ends of their ranges, and there is room."""
+    settings = task.settings
+    return (
+        (settings.bound, settings.certifier) == ("chip", None)
+        and (settings.levels or _FEWEST_LEVELS) >= _FEWEST_LEVELS
+        and (settings.prototypes or _USUAL_EACH) * len(task.classes) <= _room(task)
+        and is_far(task)
+        and share_at_the_ends(task) >= _LEAST_SHARE[str(settings.norm)]
+    )
 
 
 def far_shape(task: Task, usual: dict[str, Any]) -> dict[str, Any]:
