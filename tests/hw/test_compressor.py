@@ -21,29 +21,25 @@ def number(bits):
     return sum(1 << int(place) for place in np.flatnonzero(bits))
 
 
-@pytest.mark.parametrize("whole", [False, True])
+@pytest.mark.parametrize("xor", [False, True])
 @pytest.mark.parametrize("compressor", VOTES + HEAPS, ids=str)
-def test_every_sum_comes_out_after_the_stated_stages(compressor, whole):
+def test_every_sum_comes_out_after_the_stated_stages(compressor, xor):
     rng, weights = np.random.default_rng(0), np.arange(len(compressor.heights))
     worth = 1 << np.repeat(weights, compressor.heights)
     ones = rng.random((len(worth), SUMS)) < np.linspace(0, 1, SUMS)
     ones &= np.cumsum(ones * worth[:, None], axis=0) <= compressor.most
     m, shared = Module(), Signal(SUMS)
     columns = [[Signal(SUMS) for _ in range(height)] for height in compressor.heights]
-    vectors = [[Xor(shared, v) for v in column] for column in columns] if whole else columns
-    pipe = Pipeline(m, Const(1))
-    if whole:
-        sums = compressor.sums(pipe, vectors)
-    else:
-        sums = [added(Const(0), each, 10) for each in compressor.addends(pipe, vectors)]
+    vectors = [[Xor(shared, v) for v in column] for column in columns] if xor else columns
+    sums = [added(Const(0), a, 10) for a in compressor.addends(Pipeline(m, Const(1)), vectors)]
 
     async def bench(ctx):
-        flips = (rng.random(SUMS) < 0.5) & whole
+        flips = (rng.random(SUMS) < 0.5) & xor
         ctx.set(shared, number(flips))
         signals = [signal for column in columns for signal in column]
         for signal, bits in zip(signals, ones, strict=True):
             ctx.set(signal, number(bits ^ flips))
-        for _ in range(compressor.stages(whole)):
+        for _ in range(compressor.stages()):
             await ctx.tick()
             ctx.set(signals[0], 0)
         assert [ctx.get(each) for each in sums] == list(worth @ ones)
@@ -56,4 +52,4 @@ def test_every_sum_comes_out_after_the_stated_stages(compressor, whole):
 
 def test_every_size_has_a_plan_of_about_a_lut_a_vote():
     for count in range(16, 600, 7):
-        assert Compressor.of_votes(count).cost(whole=True)[0] < 1.2 * count
+        assert Compressor.of_votes(count).cost()[0] < 1.2 * count + 5

@@ -148,13 +148,13 @@ class _Plan(NamedTuple):
 
 
 @cache
-def _plan(heights: Heights, passes: bool) -> _Plan:
-    if last := _last_adder(heights, passes):
+def _plan(heights: Heights) -> _Plan:
+    if last := _last_adder(heights, passes=False):
         return _Plan((), last)
     steps = [_level(heights)]
-    if whole := _last_adder(heights, True):
+    if whole := _last_adder(heights, passes=True):
         steps.append(((whole,), (1,) * len(heights)))
-    plans = [(adders, _plan(after, passes)) for adders, after in steps if adders]
+    plans = [(adders, _plan(after)) for adders, after in steps if adders]
     return min(
         (_Plan((adders, *rest.levels), rest.last) for adders, rest in plans),
         key=lambda plan: plan.luts + len(plan.levels),
@@ -187,30 +187,20 @@ class Compressor:
             start[weight + 1] += threes
         return tuple(start[:-1])
 
-    def stages(self, whole: bool = False) -> int:
-        """Of `sums` if `whole`, or else of `addends`."""
-        return self.gated + -(-len(_plan(self._start, whole).levels) // _LEVELS_A_STAGE) + whole
+    def stages(self) -> int:
+        return self.gated + -(-len(_plan(self._start).levels) // _LEVELS_A_STAGE)
 
-    def cost(self, whole: bool = False) -> tuple[int, int]:
-        """The LUTs and the registers of one sum. Those of an addend include its adder's LUTs."""
-        plan, bits = _plan(self._start, whole), sum(self._start)
-        luts, registers = bits * self.gated + plan.luts, bits * self.gated + plan.last.bits * whole
+    def cost(self) -> tuple[int, int]:
+        """The LUTs and the registers of one sum, with the LUTs of the adder that takes it."""
+        plan, bits = _plan(self._start), sum(self._start)
+        luts, registers = bits * self.gated + plan.luts, bits * self.gated
         for adders, ends_stage in _staged(plan.levels):
             bits -= sum(adder.removed for adder in adders)
             registers += bits * ends_stage
         return luts, registers
 
-    def addends(self, pipe: Pipeline, columns: Sequence[Sequence[Vector]]) -> list[Addend]:
-        """Each sum, ready for the adder of an accumulator."""
-        return [addend for _, addend in self._operands(pipe, columns, False)]
-
-    def sums(self, pipe: Pipeline, columns: Sequence[Sequence[Vector]]) -> list[Value]:
-        bits = len(self._start)
-        return [pipe.reg(added(*pair, bits)) for pair in self._operands(pipe, columns, True)]
-
-    def _operands(
-        self, pipe: Pipeline, given: Sequence[Sequence[Vector]], whole: bool
-    ) -> list[tuple[Value, Addend]]:
+    def addends(self, pipe: Pipeline, given: Sequence[Sequence[Vector]]) -> list[Addend]:
+        """Each sum, ready for the adder of an accumulator, in `stages`."""
         assert tuple(map(len, given)) == self.heights
         columns: Columns = [[] for _ in self._start]
         for weight, column in enumerate(given):
@@ -222,7 +212,7 @@ class Compressor:
             columns[weight] += [_named(pipe, vector) for vector in column[in_threes:]]
         columns = [[pipe.delay(vector, self.gated) for vector in column] for column in columns]
         width = len(next(vector for column in columns for vector in column))
-        levels, last = _plan(self._start, whole)
+        levels, last = _plan(self._start)
         for adders, ends_stage in _staged(levels):
             results = [(adder, _take_operands(pipe, adder, columns, width)) for adder in adders]
             for adder, operands in results:
@@ -231,7 +221,7 @@ class Compressor:
                     plane = _named(pipe, Cat(each[place] for each in sums))
                     columns[adder.low + place].append(plane)
             columns = [[pipe.delay(vector, ends_stage) for vector in column] for column in columns]
-        return _take_operands(pipe, last, columns, width)
+        return [addend for _, addend in _take_operands(pipe, last, columns, width)]
 
 
 def _staged(levels: Sequence[tuple[_Adder, ...]]) -> Iterator[tuple[tuple[_Adder, ...], bool]]:
@@ -294,21 +284,3 @@ def _add_up(pipe: Pipeline, columns: Columns, bits: int) -> list[Value]:
             carries.append(_named(pipe, carry))
         planes += waiting or [Const(0, len(planes[0]))]
     return planes
-
-
-def compressor_stages(count: int) -> int:
-    return Compressor.of_votes(count).stages(whole=True)
-
-
-def compressor_luts(count: int) -> int:
-    """For one count."""
-    return Compressor.of_votes(count).cost(whole=True)[0]
-
-
-def compress(pipe: Pipeline, vectors: Sequence[Vector]) -> list[Value]:
-    """For each place, how many of the vectors have a 1 there, as bit planes from the lowest.
-
-    Takes `compressor_stages`.
-    """
-    sums = Compressor.of_votes(len(vectors)).sums(pipe, [vectors])
-    return [_named(pipe, Cat(each[place] for each in sums)) for place in range(len(sums[0]))]

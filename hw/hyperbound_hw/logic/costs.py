@@ -98,9 +98,9 @@ def fetched(width: int, depth: int) -> Cost:
     return table(width, depth) + Cost(ff=width if depth > SHALLOW else tree_stages(depth))
 
 
-def compressor(counts: Compressor, whole: bool = False) -> Cost:
+def compressor(counts: Compressor) -> Cost:
     """One sum."""
-    luts, registers = counts.cost(whole)
+    luts, registers = counts.cost()
     return Cost(lut=1.05 * luts, ff=registers)
 
 
