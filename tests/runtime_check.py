@@ -27,7 +27,10 @@ def models():
     yield "real", bsc_model()
     for vsa in ("map", "bsc"):
         yield f"record-{vsa}", record_model(5, vsa, inputs=whole_inputs(40, 255), dim=64)
-        yield f"ngram-{vsa}", ngram_model(6, vsa, letters=5, length=60, n=3, dim=64)
+        yield (
+            f"ngram-{vsa}",
+            ngram_model(6, vsa, letters=5, length=60, n=3, dim=64, masked=vsa == "map"),
+        )
 
 
 def check_runtime(python, tmp_path):

@@ -39,7 +39,7 @@ CASES = {
         Folding(16, 1, 2, 1, 1, 1, stride=2, lut_memory=True, lut_certifier=True),
     ),
     "n-gram MAP": (
-        lambda: ngram_model(2, "map", letters=2, n=2, dim=5, levels=16, prototypes=3),
+        lambda: ngram_model(2, "map", letters=2, n=2, dim=5, levels=16, prototypes=3, masked=True),
         Folding(8, 1, 3, 1, 1, 1),
     ),
 }
