@@ -36,16 +36,17 @@ _POSITION_BITS = MARGIN_BITS + 2
 
 
 def in_steps(pipe: Pipeline, total: Value, shift: Value, fraction: int) -> Value:
-    """A sum over the step, with this many fraction bits, in 2 stages."""
-    return pipe.reg(Cat(Const(0, fraction), pipe.reg(total)).as_signed() >> shift)
+    """A sum over the step, with this many fraction bits. One stage, before the shifter."""
+    return Cat(Const(0, fraction), pipe.reg(total)).as_signed() >> shift
 
 
 def margins(pipe: Pipeline, shape: Shape, sums: Any, shift: Value) -> list[tuple[Value, Value]]:
     """Each query bit with its margin, as `flip_costs.margins` gives it, in MARGIN_STAGES."""
     fraction, offsets, found = margin_fraction(shape.levels), [], []
     for total in sums:
-        position = narrowed(in_steps(pipe, total, shift, fraction), _POSITION_BITS, shape.wrap)
-        offsets += edge_offsets(shape, pipe.reg(position), fraction)
+        position = pipe.reg(in_steps(pipe, total, shift, fraction))
+        position = pipe.reg(narrowed(position, _POSITION_BITS, shape.wrap))
+        offsets += edge_offsets(shape, position, fraction)
     for offset in offsets:
         if shape.wrap:
             bit, offset = ~offset[MARGIN_BITS], offset[:MARGIN_BITS]

@@ -55,7 +55,7 @@ class Quantizer(wiring.Component):
 
     Ports: `i` takes `folding.dims` sums a beat, and `o` gives their levels less
     `widths.query_centre` (MAP) or their bits (BSC).
-    Latency: 1 cycle; the clipping runs into the memory's first register.
+    Latency: 1 cycle; MAP's clipping and BSC's code run into the memory's first register.
     Throughput: a beat a cycle.
     """
 
@@ -76,10 +76,11 @@ class Quantizer(wiring.Component):
             shifted = (
                 total[-1].as_signed() if bits == 1 and not shape.wrap else total >> self._shift
             )
-            steps = narrowed(pipe.reg(shifted), bits, shape.wrap)
             if shape.vsa == "bsc":
-                code = code_bits(shape, steps)
+                # Clipped before the register, or every code bit's LUTs would do it again.
+                code = code_bits(shape, pipe.reg(narrowed(shifted, bits, shape.wrap)))
             else:
+                steps = narrowed(pipe.reg(shifted), bits, False)
                 whole = shape.levels == 1 << bits
                 code = steps if whole else clip(steps, -half, shape.levels - 1 - half)
                 code = code if self._centred else code + half

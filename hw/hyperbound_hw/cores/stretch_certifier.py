@@ -97,7 +97,7 @@ class StretchDiscounts(Discounts):
         for lane, (total, ends) in enumerate(zip(self.sums.payload, winner, strict=True)):
             # Twice as far as the levels go, every margin is at its cap.
             at = narrowed(in_steps(pipe, total, self._shift, fraction), POSITION_BITS + 1, False)
-            at = pipe.reg(at) + (shape.levels // 2 << fraction)
+            at = pipe.reg(pipe.reg(at) + (shape.levels // 2 << fraction))
             level = pipe.reg(clip(at[fraction:].as_signed(), 0, shape.levels - 1), bits)
             up = pipe.reg(larger(level, ends[:bits]))
             down = pipe.reg(Mux(level < ends[bits:], level, ends[bits:]))
