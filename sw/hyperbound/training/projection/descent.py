@@ -22,7 +22,8 @@ _BATCH = 256
 _EPOCHS = 40
 _MOST_STEPS = 14_000
 _MOST_WORK = 3_600_000_000  # steps times entries of W
-_LONG_ROWS, _LONG_EPOCHS, _LONG_BATCH = 10_000, 120, 512
+_LONG_ROWS, _LONG_BATCH = 10_000, 512
+_LONG_EPOCHS = {"map": 120, "bsc": 160}
 _DENSITY = 0.4
 
 
@@ -72,7 +73,7 @@ def default_epochs(task: Task) -> int:
     assert task.settings.dim
     each = max(len(task) // _BATCH, 1)
     steps = min(_EPOCHS * each, _MOST_STEPS, _MOST_WORK / task.settings.dim / task.inputs.features)
-    steps *= _LONG_EPOCHS / _EPOCHS if _is_long(task) else 1
+    steps *= _LONG_EPOCHS[str(task.settings.vsa)] / _EPOCHS if _is_long(task) else 1
     fewest = min(max(2 * len(task), 300), 700) if is_table(task) else 1000
     return math.ceil(max(steps, fewest) / each)
 
