@@ -46,7 +46,7 @@ def test_the_branching_finds_the_true_radius_and_with_little_work_no_more(edges,
     for seed in range(12):
         model, x, truth = near_edges(seed, edges)
         radii = []
-        for work in (0, 30, 60, 10**6):
+        for work in (0, 60, 120, 10**7):
             monkeypatch.setattr(record, "_WORK", work)
             radii.append(np.rint(model.certify(x, bound="tight").radius * 255).clip(max=REACH + 1))
         assert (np.array(radii) <= truth).all() and (radii[-1] == truth).all(), seed

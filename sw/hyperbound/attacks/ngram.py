@@ -61,7 +61,8 @@ class _Search:
         kernels.stop_if_abandoned()
         sums = self.front.sums(edits_jit.close_up(slots) if self.resizes else slots)
         labels = self.network.memory.labels
-        return sums, *slopes_jit.leads(scores(self.network, sums), labels, self.label, rows)
+        own, lead = slopes_jit.leads(scores(self.network, sums), labels, self.label, rows)
+        return sums, own, lead
 
     def _edit(self, slots: np.ndarray, slope: np.ndarray, counts: np.ndarray) -> np.ndarray:
         """What an edit takes away is cheap to learn, and tells where to try every symbol."""

@@ -9,6 +9,8 @@ A bit's *leeway* is the crossings against it that take it from the winner's valu
 byte, plus `_LOST`, so a bit is lost where that byte is at most `_LOST`.
 """
 
+# To numba, an int and an int64 are one type.
+# mypy: disable-error-code="assignment, return-value"
 from typing import Any
 
 import numpy as np

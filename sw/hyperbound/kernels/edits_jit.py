@@ -5,6 +5,8 @@ Vectors are bit planes, as [chunk, plane, word]. The first plane says which entr
 and the others hold their sizes, the highest bit first. A window's *worth* is slope . window.
 """
 
+# To numba, an int and an int64 are one type.
+# mypy: disable-error-code="arg-type, assignment"
 import numpy as np
 from numba import njit
 

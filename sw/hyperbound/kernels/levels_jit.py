@@ -4,6 +4,8 @@ The arguments are as in `moves_jit`. Directions are by dimension, in the order o
 of edge e are from `ends[e]` to `ends[e + 1]`.
 """
 
+# To numba, an int and an int64 are one type.
+# mypy: disable-error-code="assignment, call-overload"
 import numpy as np
 
 from .compiler import compiled

@@ -3,6 +3,8 @@
 `steps[prototype, edge, feature]` is what a score gains when the feature rises past the edge.
 """
 
+# To numba, an int and an int64 are one type.
+# mypy: disable-error-code="assignment"
 import numpy as np
 
 from .compiler import compiled

@@ -15,7 +15,7 @@ from .bsc import exact_sort_radius
 from .leads import leads
 from .map import through_sums
 
-_WORK = 6800  # nodes times their words of 64 bits, for one rival of one row with a single edge
+_WORK = 6800  # nodes times their words of 64 bits, for one rival of one row, at the most
 
 
 def radius(network: Network, trace: Trace, norm: str) -> np.ndarray:
@@ -70,7 +70,10 @@ def _bsc_radius(network: Network, front: Record, trace: Trace, norm: str) -> np.
     found = _per_bit(network, front, trace, norm, np.empty((0, 0), dtype=np.int32))
     if norm == LINF:
         rivals = np.argsort(trace.needs, axis=1, kind="stable")
-        places, work = _places(network, front)[0], _WORK // max(len(front.level_edges), 1)
+        # Each edge has few crossings if there are many, and sparse IDs are soon told apart.
+        density = front.voters.mean() / front.features
+        places, work = _places(network, front)[0], int(_WORK * density**2)
+        work //= max(len(front.level_edges), 1)
         given = _codes(trace), trace.sums, trace.needs, rivals, trace.winner, found, work
         found = branching_jit.radii(places, *given, branching_jit.space_for(places))
     radii = np.where(found < NEVER, found, np.inf)
