@@ -84,3 +84,10 @@ def test_a_walk_that_no_core_could_make_is_refused():
     ]:
         with pytest.raises(InputError, match=message):
             replace(model, front=replace(model.front, **change))
+
+
+@pytest.mark.parametrize("norm", ["linf", "l1", "l0"])
+def test_a_wrapping_bit_is_refused_since_a_rising_sum_flips_it_too(norm):
+    model = walking_model(0, norm=norm)
+    with pytest.raises(InputError, match="no proof with a wrapping quantizer"):
+        replace(model, quantizer=replace(model.quantizer, wrap=True))

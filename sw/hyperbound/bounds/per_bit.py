@@ -81,10 +81,6 @@ class PerBit:
 
     @classmethod
     def derive(cls, network: Network, norm: str, codes: np.ndarray | None) -> "PerBit":
-        require(
-            not network.quantizer.wrap,
-            f"the {network.front.kind} encoder has no proof with a wrapping quantizer",
-        )
         ladder = _ladder(_USUAL_REACH if codes is None else _reach(network, norm, codes))
         return cls._with_ladder(network, norm, ladder)
 
@@ -97,6 +93,10 @@ class PerBit:
         return self._with_ladder(network, norm, self.ladder)
 
     def check(self, network: Network) -> None:
+        require(
+            not network.quantizer.wrap,
+            f"the {network.front.kind} encoder has no proof with a wrapping quantizer",
+        )
         require(
             network.quantizer.vsa == "bsc"
             and (network.quantizer.levels > 2 or network.quantizer.shift == MAJORITY_SHIFT)
