@@ -136,7 +136,8 @@ def _threads_for(learner: Learner) -> Iterator[None]:
 
 @contextmanager
 def _precision_for(learner: Learner) -> Iterator[None]:
-    """Matrix products in bfloat16, where the processor has it, take half the time."""
+    """Leave to round to bfloat16 sends products to oneDNN, which can take half the time even on a
+    processor where it does not round."""
     products = getattr(torch.backends.mkldnn, "matmul", None)  # from torch 2.9
     if products is None or not learner.coarse:
         yield

@@ -16,8 +16,7 @@ from .task import Task
 FLOOR = 20  # exponents stop here, since subnormal numbers slow a processor many times over
 _UNIT = 0.07  # of the rows' typical distance from their mean
 _PAST = 1.5
-_LAM = 0.9
-_TT = 0.1
+_UNCERTIFIED = 0.7  # the loss of a row that is right, but far short of the aim
 _GIVE_UP = 4  # the loss past which a wrong row stops pulling
 
 
@@ -97,9 +96,9 @@ class Objective:
         larger pair constant, which costs all the others their radii.
         """
         radius = soft_min(radii, 0.045 * self.l2_unit)
-        wrong = (2 - radius / (_TT * self.l2_unit)).clamp(min=_GIVE_UP - FLOOR)
+        wrong = (2 - radius / (0.1 * self.l2_unit)).clamp(min=_GIVE_UP - FLOOR)
         short = ((1 - radius / aims) / 0.22).clamp(-FLOOR, FLOOR)
-        return softplus(wrong) - softplus(wrong - _GIVE_UP) + _LAM * torch.sigmoid(short)
+        return softplus(wrong) - softplus(wrong - _GIVE_UP) + _UNCERTIFIED * torch.sigmoid(short)
 
     def __call__(self, radii: Tensor) -> Tensor:
         """Each row's loss, from its (rows, rivals) signed radii."""
