@@ -4,6 +4,8 @@ Nothing is sorted. Each price has a *key*, a byte that never falls as the price 
 bits up to any key are counted a word at a time.
 """
 
+# To numba, an int and an int64 are one type.
+# mypy: disable-error-code="assignment"
 import numpy as np
 
 from .compiler import compiled, helper

@@ -4,6 +4,8 @@ A *lead* is that of a row's first label over all others. A tie counts a half for
 that wins it, so a lead is below 0 just where the label has changed.
 """
 
+# To numba, an int and an int64 are one type.
+# mypy: disable-error-code="return-value"
 import numpy as np
 from numba import njit
 
