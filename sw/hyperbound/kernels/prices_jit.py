@@ -71,7 +71,7 @@ def _price(
     summed: bool,
     values: np.ndarray,
 ) -> tuple[float, int]:
-    """The sum or the largest of the prices of the `need` cheapest helpful bits, and that one's key."""
+    """The sum or the largest of the prices of the `need` cheapest helpful bits; the last's key."""
     key, cheaper, words = 0, 0, len(helpful)
     for bit in range(7, -1, -1):
         count = 0
@@ -98,7 +98,7 @@ def _price(
 def _at_least(
     rungs: np.ndarray, floors: np.ndarray, helpful: np.ndarray, need: int, summed: bool
 ) -> float:
-    """No more than `_price`. The bits in `rungs[r]` are those that cost less than `floors[r + 1]`."""
+    """No more than `_price`. The bits in `rungs[r]` are those below `floors[r + 1]`."""
     total = 0.0
     for rung in range(_RUNGS):
         short = need
