@@ -143,5 +143,6 @@ class IntervalLearner(PrototypeLearner):
 def descend(task: Task, binder: Any, batch: int, augment: bool | None = False) -> Model:
     epochs = task.settings.epochs or 1
     learner = IntervalLearner(task, binder, epochs * max(len(task) // batch, 1))
-    fit(learner, task, epochs=epochs, batch=batch, augment=augment, hard=True)
+    # These models barely fit the images as they are, so few are moved.
+    fit(learner, task, epochs=epochs, batch=batch, augment=augment, sparing=True, hard=True)
     return learner.model()
