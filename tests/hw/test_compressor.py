@@ -7,13 +7,15 @@ from hyperbound_hw.logic.compressor import Compressor, Xor, added
 from hyperbound_hw.logic.pipeline import Pipeline
 
 SUMS = 24
-VOTES = [Compressor.of_votes(count) for count in (1, 2, 3, 4, 8, 27, 70)]
+VOTES = [Compressor.of_votes(count) for count in (1, 2, 3, 4, 8, 26, 27, 70)]
 HEAPS = [
     Compressor((1,), 1),
     Compressor((19,), 19),
     Compressor((13, 13, 13), 64),  # the top columns are never full
     Compressor((2, 0, 3, 2, 2, 7), 286),
     Compressor((4, 4), 12, gated=True),
+    Compressor((2, 2, 2, 2), 30),  # an adder counts nothing in its lowest column
+    Compressor((4, 4, 4), 28),
 ]
 
 

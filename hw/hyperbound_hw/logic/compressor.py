@@ -273,6 +273,7 @@ def _add_up(pipe: Pipeline, columns: Columns, bits: int) -> list[Value]:
     """The lowest `bits` planes of the columns' total, by full adders and with no register."""
     planes: list[Value] = []
     carries: list[Value] = []
+    width = len(next(vector for column in columns for vector in column))
     for weight in range(bits):
         waiting, carries = [*(columns[weight] if weight < len(columns) else []), *carries], []
         while len(waiting) > 1:
@@ -282,5 +283,5 @@ def _add_up(pipe: Pipeline, columns: Columns, bits: int) -> list[Value]:
                 odd, carry = odd ^ others[0], carry | odd & others[0]
             waiting = [*others[1:], _named(pipe, odd)]
             carries.append(_named(pipe, carry))
-        planes += waiting or [Const(0, len(planes[0]))]
+        planes += waiting or [Const(0, width)]
     return planes
