@@ -144,7 +144,9 @@ def _shape(task: Task) -> dict[str, Any]:
     settings, features = task.settings, task.inputs.features
     if settings.vsa == "bsc":
         if settings.levels == 2:
-            return {"dim": 1024}
+            # With more learned sums of a small image, a core could not keep up with its port.
+            is_few = settings.augment and settings.rows != "random" and not settings.eps
+            return {"dim": 256 if is_few else 1024}
         if settings.rows == "random":
             return {"dim": 128, "levels": 33}
         # The global bound gives up a step in each dimension, so it wants few, with fine steps.

@@ -27,6 +27,8 @@ def _price(margins: Tensor, helpful: Tensor, gaps: Tensor) -> Tensor:
 
 
 class MajorityLearner(HammingLearner):
+    coarse = True
+
     def __init__(self, task: Task, rows: TernaryRows, objective: Objective) -> None:
         super().__init__(task, rows, objective)
         self.thresholds.data += torch.from_numpy(dither(task.rng(), rows.dim, rows.features))
