@@ -27,6 +27,20 @@ def test_the_default_core_keeps_up_with_its_port(board, beats):
     assert load_board(board).fits(use)
 
 
+@pytest.mark.parametrize(
+    ("sizes", "luts"),
+    [
+        (dict(certifier="stretches", dim=76, levels=64, prototypes=90), 12_100),
+        (dict(certifier="flip_costs", dim=96, levels=32, wrap=True, prototypes=80), 15_000),
+        (dict(certifier="flip_costs", dim=256, levels=2), 25_000),
+    ],
+    ids=["thermometer", "rff", "majority"],
+)
+def test_the_default_bsc_cores_keep_up_with_their_port(sizes, luts):
+    use = folded(replace(MNIST, vsa="bsc", prototype_bits=1, **sizes))
+    assert use.cycles_per_sample == 98 and use.lut < luts
+
+
 def test_more_cycles_buy_a_smaller_core():
     slow = folded(MNIST, cycles=1000)
     assert slow.cycles_per_sample <= 1000

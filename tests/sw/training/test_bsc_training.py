@@ -55,6 +55,17 @@ def test_a_core_with_flip_costs_still_gets_new_models():
     assert Shape.of(train(*blobs(15), like=first, epochs=1)) == Shape.of(first)
 
 
+@pytest.mark.parametrize(
+    ("settings", "sizes"),
+    [({}, (76, 64)), ({"encoder": "rff"}, (96, 32)), ({"levels": 2}, (256, 2))],
+    ids=str,
+)
+def test_images_get_the_shapes_that_keep_up_with_a_port(settings, sizes):
+    x = np.random.default_rng(0).integers(256, size=(40, 17 * 17))
+    shape = Shape.of(train(x, x[:, 0] > 127, **QUICK | settings | {"epochs": 1, "augment": True}))
+    assert (shape.dim, shape.levels) == sizes
+
+
 @pytest.mark.parametrize("need", [60.0, -60.0])
 def test_the_written_out_slopes_are_those_of_the_budget(need):
     generator = torch.Generator().manual_seed(0)
