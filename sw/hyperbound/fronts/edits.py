@@ -1,6 +1,6 @@
 """The most that one edit of any text can move the difference of two prototypes' scores.
 
-docs/proofs/encoders.md has the proofs. An edit is a substitution, or with `resizes` also an
+docs/proofs/ngram.md has the proofs. An edit is a substitution, or with `resizes` also an
 insertion or a deletion. The n - 1 symbols on each side of it are its context.
 """
 
