@@ -27,6 +27,7 @@ RUNS: dict[str, tuple[str, float, dict[str, Any]]] = {
     "mnist-bundle": ("mnist", 0.5, {"vsa": "bsc", "method": "bundle"}),
     "mnist-retrain": ("mnist", 0.5, {"vsa": "bsc", "method": "retrain"}),
     "mnist-accurate": ("mnist", 0.5, {"eps": 0.2, "dim": 128, "prototypes": 40, "epochs": 120}),
+    "mnist-1000": ("mnist", 0.5, {"prototypes": 100}),
     "mnist-158-wide": ("mnist", 1.58, {"eps": 1.58, "dim": 256, "prototypes": 40}),
     "mnist-158-zcu104": ("mnist", 1.58, {"eps": 1.58, "dim": 256, "prototypes": 70}),
     "mnist-158-most": ("mnist", 1.58, {"eps": 1.58, "dim": 512, "prototypes": 400}),
