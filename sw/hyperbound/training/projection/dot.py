@@ -123,10 +123,12 @@ class DotLearner(PrototypeLearner):
             slack = self.slack * 0.8 * self.rows.dim**0.5
             radii = gaps * closeness(prototypes, prototypes, own) - slack
             return self.objective(radii / self.rows.lipschitz(weights) + mine)
+        # Without moved images, a loss so bent on being right would learn the rows by heart.
+        for_accuracy = settings.eps is None and settings.augment
         close = closeness(left, right, own)
         radii = torch.addcmul(mine, gaps, close)
         if settings.norm == L2 and settings.bound == "chip":
-            if settings.eps is None and settings.augment:
+            if for_accuracy:
                 return self.objective.accuracy_first(radii, self.objective.unit)
             return self.objective(radii)
         if settings.norm not in (L2, LINF):
@@ -134,7 +136,7 @@ class DotLearner(PrototypeLearner):
             rival = radii.detach().min(dim=1).indices
             peak = peaks(embedding(own, prototypes) - embedding(rival, prototypes), weights)
             ratios = close.gather(1, rival[:, None]) * (peak + 1)
-            if settings.eps is None:
+            if for_accuracy:
                 return self.objective.accuracy_first(radii, ratios[:, 0] * self.objective.eps)
             return self.objective(radii / ratios)
 
