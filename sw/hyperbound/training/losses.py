@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import softplus, threshold_
+from torch.nn.functional import softplus, threshold
 
 from ..base.fixed import RADIUS_ONE
 from ..base.norms import L0, L2, LINF
@@ -26,7 +26,7 @@ def soft_min(values: Tensor, softness: float) -> Tensor:
         least = values.amin(dim=1, keepdim=True)
         shares = (values - least).mul_(-1 / softness).clamp_(min=-FLOOR).exp_()
         total = shares.sum(dim=1)
-        slopes = threshold_(shares, 2 * math.exp(-FLOOR), 0).div_(total[:, None])
+        slopes = threshold(shares, 2 * math.exp(-FLOOR), 0, inplace=True).div_(total[:, None])
     return through(least[:, 0] - softness * total.log(), (values * slopes).sum(dim=1))
 
 
