@@ -7,6 +7,8 @@ while nobody stalls and yet no word comes. A search of every reachable state of 
 circuit (`reachable`) shows that `bad` never rises and that `starved` cannot last.
 """
 
+from types import SimpleNamespace
+
 import numpy as np
 from amaranth import Array, Cat, ClockDomain, Const, Module, Shape, Signal, signed
 from amaranth.back import rtlil
@@ -14,6 +16,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from hyperbound.core.blocks import ID_BITS, WORD_BITS, table_id
+from hyperbound_hw.logic.loader import Table
 from hyperbound_hw.logic.pipeline import counter
 from hyperbound_hw.targets.yowasp import cached_run, run_yosys
 from reachable import can_fail
@@ -30,8 +33,11 @@ write_aiger -ascii -symbols -zinit proof.aag
 
 
 class Rom:
+    fetch = Table.fetch
+
     def __init__(self, shape, entries):
         self.shape, self.entries = shape, entries
+        self.memory = SimpleNamespace(depth=len(entries))
 
     def read(self, pipe, address):
         width = Shape.cast(self.shape).width

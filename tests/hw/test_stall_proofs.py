@@ -65,7 +65,7 @@ def test_a_certifier_with_queues_keeps_its_words(kind, monkeypatch):
     def one_row(design):
         return widths.dim_beats(design), widths.rival_beats(design), 1
 
-    monkeypatch.setattr(flip_certifier, "queue_depths", one_row)
+    monkeypatch.setattr(flip_certifier, "queue_depths", lambda t: (t.beats, t.out_beats, 1))
     monkeypatch.setattr(per_bit_certifier, "queue_depths", one_row)
     monkeypatch.setattr(edge_certifier, "nearer_depth", lambda d: nearer_tiling(d).out_beats)
     folding = Folding(64, features=2, rows=2, dims=2, prototypes=2, rivals=2)
