@@ -27,6 +27,8 @@ def models():
     yield "real", bsc_model()
     for vsa in ("map", "bsc"):
         yield f"record-{vsa}", record_model(5, vsa, inputs=whole_inputs(40, 255), dim=64)
+        walk = {"levels": 2, "masked": True, "steps": 30}
+        yield f"masked-{vsa}", record_model(5, vsa, inputs=whole_inputs(40, 255), dim=64, **walk)
         yield (
             f"ngram-{vsa}",
             ngram_model(6, vsa, letters=5, length=60, n=3, dim=64, masked=vsa == "map"),

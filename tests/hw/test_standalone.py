@@ -29,6 +29,12 @@ CASES = {
         lambda: record_model(3, inputs=whole_inputs(5, 9), dim=7, levels=2, prototypes=3),
         Folding(16, 2, 3, 1, 1, 1),
     ),
+    "record with a walk": (
+        lambda: record_model(
+            3, inputs=whole_inputs(5, 40), dim=7, levels=2, run=7, masked=True, steps=13
+        ),
+        Folding(16, 2, 4, 2, 1, 1, lut_certifier=True, lookup=2),
+    ),
     "BSC in LUTs": (bsc_model, Folding(8, 1, 1, 1, 1, 1, lut_certifier=True)),
     "record MAP in LUTs": (
         lambda: record_model(4, "map", inputs=whole_inputs(5, 99), dim=7, levels=64, prototypes=3),

@@ -40,7 +40,7 @@ def with_walk(front: Record, task: Task) -> Record:
     ladder = _ladder(task, aim, inputs.top)
     if task.like is None:
         free = ceil_div(inputs.features * inputs.bits, _PORT_BITS) - WALK_PAUSE
-        enough = needed(ladder, _SERVED)[min(np.searchsorted(ladder, aim), RUNGS - 1)]
+        enough = needed(ladder, _SERVED)[min(ladder.tolist().index(aim), RUNGS - 1)]
         steps = min(max(int(enough), free, _FEWEST_STEPS), RUNGS * inputs.features, MOST_STEPS)
     else:
         steps = task.like.front["steps"]
