@@ -74,3 +74,9 @@ def test_only_images_of_two_tones_get_a_single_edge():
         (np.where(images > 7, 255, images)[:, shuffled], 16),
     ]:
         assert len(train(rows, Y[:400], **BRIEF).front.level_edges) == edges
+
+
+def test_a_class_inside_another_is_learned_from_three_features():
+    x = np.random.default_rng(0).uniform(-1, 1, (600, 3))
+    y = np.linalg.norm(x, axis=1) < 0.95
+    assert (train(x, y, encoder="record", validation=0).predict(x) == y).mean() > 0.85

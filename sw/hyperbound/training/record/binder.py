@@ -20,7 +20,8 @@ from ..task import Task
 # accuracy. The tight bound decides most crossings for all bits at once, which leaves this share.
 _INTERVAL_SHARE = 0.33
 _SILENT = 0.3  # a latent vote that is nearer than this to 0 is masked
-_DENSITY = 0.2  # the share of votes that are not, at the start
+_DENSITY = (0.2, 0.67)  # the share of votes that are not, at the start: the least and the most
+_VOTES = 8  # in a sum, if that allows. Sums of one vote cannot see how features act together
 _MOST_DROPOUT = 0.3
 _DROPOUTS = 100_003  # a prime
 
@@ -43,14 +44,15 @@ class RecordBinder(nn.Module):
         rises = np.zeros((len(edges), front.features, sizes.max()), dtype=np.int8)
         rises[block, :, within] = front.rises.T
         self.latent, self.masked = latent(rises > 0, task.settings.rows == "learned"), masked
+        density = float(np.clip(_VOTES / front.features, *_DENSITY)) if masked else 1.0
         if masked:
-            # New IDs start with most votes masked, and near enough to change soon.
-            size = task.rng().random(rises.shape) / (1 - _DENSITY) if task.start is None else 1.5
+            # New IDs start partly masked, and near enough to a change.
+            size = task.rng().random(rises.shape) / (1 - density) if task.start is None else 1.5
             self.latent.data = torch.from_numpy(rises * size * _SILENT).float()
         self.offset = nn.Parameter(torch.zeros(front.dim))
         sample = task.sample(4096).codes
         mean = np.stack([2 * (sample >= edge).mean(axis=0) - 1 for edge in edges])
-        variance = (1 - mean**2).sum(axis=1).mean() * (_DENSITY if masked else 1)
+        variance = (1 - mean**2).sum(axis=1).mean() * density
         self.unit = math.sqrt(max(variance, 1))
         self.register_buffer("edges", torch.from_numpy(edges).float()[:, None, None])
         self.register_buffer("mean", torch.from_numpy(mean).float()[:, None])
