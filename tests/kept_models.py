@@ -68,7 +68,7 @@ def models():
         model = random_temporal(3, vsa, levels=levels, prototypes=6, **shape)
         yield f"temporal-{vsa}", model, random_codes(rng, 40, model.inputs)
 
-    model = record_model(5, inputs=whole_inputs(6, 60), dim=19, levels=2, masked=True, steps=13)
+    model = record_model(3, inputs=whole_inputs(6, 60), dim=43, levels=2, masked=True, steps=13)
     yield "record-walk", model, rng.integers(61, size=(40, 6))
 
 
