@@ -1,4 +1,4 @@
-"""Certified radii, in fixed point and in input codes. docs/proofs/bounds.md holds the proofs."""
+"""Certified radii, in fixed point and in input codes. docs/proofs/ holds the proofs."""
 
 from typing import ClassVar, Protocol
 

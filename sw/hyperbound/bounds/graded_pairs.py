@@ -1,5 +1,6 @@
 """Pair constants for many prototypes: each pair keeps a short grade, and a grade has the constants
-of its worst pair. A pair is stored once, so the table is a fifth or a sixth of the exact one."""
+of its worst pair. A pair is stored once, so the table is a fifth or a sixth of the exact one.
+docs/proofs/pairs.md has the proof."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -2,7 +2,7 @@
 
 A rival pulls each feature one way, and a feature that lies near that end of its range has little
 room to follow. For the nearest rivals the core adds up what such features lose of the pair's norm,
-and raises the pair's radius by that share.
+and raises the pair's radius by that share. docs/proofs/pairs.md has the proof.
 """
 
 from dataclasses import dataclass

@@ -3,6 +3,7 @@
 A walk takes the features across the edges near them, a rung of distance at a time. A crossing
 turns a vote round, and counts against a bit only if that vote was for the bit. A core takes one
 feature a step and has `Record.steps` for a row, so the rungs that those do not finish are lost.
+docs/proofs/encoders.md has the proof.
 """
 
 from functools import lru_cache

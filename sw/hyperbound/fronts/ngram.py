@@ -1,4 +1,4 @@
-"""The n-gram front: z = sum over windows of the XOR of their symbols' vectors, plus b."""
+"""The n-gram front: z = sum over windows of the product of their symbols' vectors, plus b."""
 
 from dataclasses import dataclass
 from functools import cached_property, reduce

@@ -1,7 +1,8 @@
-"""The few primitives that take all the time. Every result is an exact integer.
+"""The primitives that take all the time. Those that a core also computes give exact integers.
 
 This package is the only place where one piece of logic has two forms: a plain one in numpy, which
 a board runs, and a tuned one, which tests hold equal to it. `dispatch` chooses between them.
+The loops of `tight` and the attacks, which no board runs, may have only the tuned form.
 Modules that end in `_jit` hold the loops that numba compiles, and are imported only when needed.
 """
 

@@ -52,7 +52,7 @@ class Certificates:
     """Every accepted input at a distance strictly below `radius` also gets `prediction`."""
 
     prediction: np.ndarray
-    radius: np.ndarray  # in range units or those of `unit`; a count in l0 and in symbols
+    radius: np.ndarray  # in range units or those of `unit`; a count in l0 and for texts
     gap: np.ndarray
     norm: str
     bound: str

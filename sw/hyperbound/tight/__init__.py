@@ -1,4 +1,4 @@
-"""The tight bound, for software only. docs/proofs/tight.md holds the proofs."""
+"""The tight bound, for software only. Its proofs start in docs/proofs/tight.md."""
 
 import numpy as np
 

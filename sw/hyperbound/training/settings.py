@@ -53,8 +53,10 @@ class Settings:
     eps: float | None = _option(
         float, "the radius to train for; 0 trains for accuracy alone", within=(0, _FARTHEST)
     )
-    norm: str | None = _option(str, "the norm to train and certify in", choices=NORMS)
-    bound: str | None = _option(str, "the bound to train on (default: chip)", choices=BOUNDS)
+    norm: str | None = _option(
+        str, "the norm to train and certify in; symbols and edits are for texts", choices=NORMS
+    )
+    bound: str | None = _option(str, "the bound to train on; usually chip", choices=BOUNDS)
     epochs: int | None = _option(int, "passes over the data", within=(1, 1_000_000))
     augment: bool | None = _option(bool, "train on moved images, or on stretched and mixed windows")
     smooth: bool | None = _option(bool, "learn a table from a smooth teacher, not from its labels")
@@ -77,7 +79,9 @@ class Settings:
     )
     zero_sum: bool | None = _option(bool, "make every temporal filter ignore a channel's offset")
     certifier: str | None = _option(
-        str, "how the core works out the chip bound", choices=tuple(registry.CERTIFIERS)
+        str,
+        "how the core computes the radius; each encoder has only some of these",
+        choices=tuple(registry.CERTIFIERS),
     )
 
     def __post_init__(self) -> None:
