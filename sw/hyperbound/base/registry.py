@@ -74,7 +74,7 @@ ENCODERS = {
             "Projection",
             certifiers={"map": (*PAIRS, "in_range"), "bsc": (*FLIPS, "per_bit")},
         ),
-        _built_in("rff", "Projection", wraps=True),
+        _built_in("rff", "Projection", wraps=True, certifiers={"bsc": ("flip_costs",)}),
         _built_in(
             "record", "Record", certifiers={"map": ("edge_distances",), "bsc": ("edge_distances",)}
         ),

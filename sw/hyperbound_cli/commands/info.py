@@ -44,6 +44,7 @@ def run(args: argparse.Namespace) -> None:
         *describe.tails_line(model),
         ("norm", units.units(model) if units.groups(model) else model.norm),
         *units.rounding_line(model),
+        ("certifier", model.certifier.kind),
         *(
             (name, f"{value:.6g}  {meaning}")
             for name, value, meaning in describe.lipschitz_lines(model)

@@ -48,3 +48,8 @@ def test_augment_moves_the_images():
     how = {"encoder": "rff", "dim": 16, "epochs": 3, "validation": 0}
     plain, moved = (train(x, x[:, 0] > 127, augment=a, **how) for a in (False, True))
     assert not np.array_equal(plain.memory.prototypes, moved.memory.prototypes)
+
+
+def test_a_certifier_that_cannot_wrap_is_refused_before_training():
+    with pytest.raises(InputError, match="it has flip_costs"):
+        train(X, Y, encoder="rff", certifier="stretches")
