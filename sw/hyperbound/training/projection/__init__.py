@@ -19,7 +19,6 @@ from ..classic import bundle
 from ..selection import choose
 from ..start import dither, random_rows
 from ..task import Task
-from .in_range import far_shape, pays_in_range
 
 if TYPE_CHECKING:
     from .descent import ProjectionLearner
@@ -112,6 +111,7 @@ def _has_many_images(task: Task) -> bool:
 
 def _certified(task: Task) -> Model:
     from .descent import descend, is_table
+    from .in_range import far_shape, pays_in_range
 
     if _has_many_images(task):
         # More prototypes gain more than more dimensions do, for the same products in the search.
