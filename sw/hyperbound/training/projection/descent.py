@@ -102,10 +102,11 @@ def descend(task: Task, held_out: Task | None) -> Model:
         held_out = None
     epochs = settings.epochs or default_epochs(task)
     batch = _LONG_BATCH if is_long else _BATCH
+    # Moved images use up prototypes, which a far aim is short of, and a short run's steps.
+    is_short = bool(settings.eps) and len(task) >= _LONG_ROWS and epochs <= _EPOCHS
     kept = fit(
         learner, task, epochs=epochs, batch=batch, held_out=held_out, hard=True,
-        # A far aim is short of prototypes, not of rows, and moved images would use them up.
-        augment=augment, sparing=is_far(task),
+        augment=augment, sparing=is_short or is_far(task),
     )  # fmt: skip
     model = learner.model()
     # A whole run, whose rate falls to 0, must be twice as long as a part of one to get as far.
