@@ -19,6 +19,7 @@ from hyperbound.tight.bsc import exact_sort_radius
 RUNS: dict[str, tuple[str, float, dict[str, Any]]] = {
     "mnist-map": ("mnist", 0.5, {}),
     "mnist-map-158": ("mnist", 1.58, {"eps": 1.58}),
+    "mnist-1-bit": ("mnist", 2, {"input_bits": 1, "norm": "l0", "prototypes": 8}),
     "mnist-bsc": ("mnist", 0.5, {"vsa": "bsc"}),
     "mnist-map-global": ("mnist", 0.5, {"bound": "global"}),
     "mnist-bsc-global": ("mnist", 0.5, {"bound": "global", "vsa": "bsc"}),
