@@ -43,6 +43,10 @@ CORES = {
         dict(inputs=whole_inputs(8, 255), dim=14, levels=1024, prototypes=6, bits=4),
         Folding(64, 4, 5, 1, 2, 1, 3, centred=True, gather=4),
     ),
+    "two products taken apart, beside rows in LUTs": (
+        dict(inputs=whole_inputs(20, 255), dim=7, levels=16, prototypes=7, bits=4),
+        Folding(64, 2, 3, 3, 7, 1, dsp_port_bits=18, centred=True, lut_memory=True, apart=4),
+    ),
     "majority bit": (
         dict(vsa="bsc", inputs=whole_inputs(9, 3, bits=2), dim=45, levels=2, prototypes=6),
         Folding(64, 4, 16, 4, 6, 3, lookup=3),

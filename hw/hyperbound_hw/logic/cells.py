@@ -99,6 +99,9 @@ class Multipliers(Products):
         return Cat(x[:-1], ~x[-1]) if self.packed else x
 
     def span(self, row: int) -> tuple[int, int]:
+        if row < self.dsp_rows and self.apart:
+            half = 1 << self.field_bits - 1 + row % 2
+            return self.lanes * (1 - row % 2 - half), self.lanes * half
         if row < self.dsp_rows:
             return self.dsp_span
         if self.ternary:
@@ -109,14 +112,16 @@ class Multipliers(Products):
     def sums(self, pipe: Pipeline, inputs: list[Value], weights: list[list[Value]]) -> list[Value]:
         """The inputs must be `centred`."""
         inputs = [x.as_signed() if self.signed or self.packed else x for x in inputs]
-        factors = [pipe.delay(x, self.pre_adds) for x in inputs]
+        factors = [pipe.delay(-x if self.apart else x, self.pre_adds) for x in inputs]
+        multiply = self._multiply_apart if self.apart else self._multiply
         inputs = [self.centred(x) for x in inputs]
         sums, in_dsps = [], weights[: self.dsp_rows]
         for first in range(0, self.dsp_rows, self.rows_per_dsp):
-            sums += self._multiply(pipe, factors, in_dsps[first : first + self.rows_per_dsp])
+            sums += multiply(pipe, factors, in_dsps[first : first + self.rows_per_dsp])
         for row in weights[self.dsp_rows :]:
             total = self._select(pipe, inputs, row)
-            sums.append(pipe.delay(total, bool(self.dsp_rows) + self.pre_adds))
+            own = self.lanes + len(self.cuts) + tree_stages(self.digits)
+            sums.append(pipe.delay(total, self.stages - own))
         return sums
 
     def _select(self, pipe: Pipeline, inputs: list[Value], row: list[Value]) -> Value:
@@ -154,6 +159,21 @@ class Multipliers(Products):
             product = pipe.reg(self._joined(pipe, *weights) * x, attrs={"use_dsp": "yes"})
             total = pipe.reg(pipe.delay(total, lane in self.cuts) + product, signed(width + 1))
         return [total[field * n : field * (n + 1)] for n in range(len(rows))]
+
+    def _multiply_apart(
+        self, pipe: Pipeline, negated: list[Value], rows: list[list[Value]]
+    ) -> list[Value]:
+        """A field is too narrow for the greatest product, but holds its negative. The complement
+        of that is the product less one, and the upper field also gives back what the lower took."""
+        field, lows, highs, carries = self.field_bits, [], [], []
+        for x, low, high in zip(negated, *rows, strict=True):
+            joined = Cat(low, low[-1].replicate(field - len(low)), high.as_signed() - low[-1])
+            product = pipe.reg(joined.as_signed(), signed(field + len(high) + 1)) * x
+            product = pipe.reg(product, signed(2 * field + 1), attrs={"use_dsp": "yes"})
+            lows.append(Cat(~product[: field - 1], product[field - 1]))
+            highs.append(Cat(~product[field:-1], product[-1]))
+            carries.append(~product[field - 1])
+        return [chain(pipe, lows, cuts=self.cuts), chain(pipe, highs, carries, self.cuts)]
 
     def _joined(self, pipe: Pipeline, *weights: Value) -> Value:
         """One factor that holds all the weights, a field apart."""

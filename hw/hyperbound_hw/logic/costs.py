@@ -149,6 +149,8 @@ def _products(cell: Multipliers) -> Cost:
     cost += Cost(
         lut=cell.packed * (cell.dsp_rows + lanes), ff=len(cell.cuts) * in_luts * (part - 1)
     )
+    if cell.apart:  # an adder for each product, and half of one to join two weights
+        cost += Cost(lut=cell.field_bits + 4, ff=cell.field_bits + 3) * (lanes * cell.dsp_rows)
     narrow = part - 2 * (cell.digits - 1)  # one digit's sum
     term = Cost(lut=cell.input_bits + 2 * (not cell.ternary), ff=narrow - 1)
     row = term * (lanes * cell.digits) + Cost(lut=narrow, ff=part) * (cell.digits - 1)

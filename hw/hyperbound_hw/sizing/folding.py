@@ -30,12 +30,20 @@ _FLOOR_POWER = 0.5  # half the cycles for a short text are worth two fifths more
 _NEAR_ENOUGH = 1.025  # a core this near the fastest is as good, if it is smaller
 _SHORTLIST = 6
 _SCARCE_DSPS, _SCARCE_DSP_LUTS = 8, 80  # the first few blocks of a small core, and each one's worth
-_BACK_FIELDS = ("gather", "prototypes", "rivals", "lut_memory", "lut_certifier", "ranged")
+_BACK_FIELDS = ("gather", "prototypes", "rivals", "lut_memory", "lut_certifier", "ranged", "apart")
 
 
 class _Option(NamedTuple):
     folding: Folding
     part: Part
+
+
+def _rows_apart(shape: Shape, back: Folding) -> set[int]:
+    """A fast core that is folded again for narrow multipliers has too few of them for its rows."""
+    fits = shape.width + 2 * shape.prototype_bits <= back.dsp_port_bits < DSP_PORT_BITS
+    if back.family or not fits:
+        return set()
+    return {back.prototypes * tenths // 20 * 2 for tenths in range(5, 11)} - {0}
 
 
 def _backs(shape: Shape, base: Folding, thrifty: bool) -> Iterator[Folding]:
@@ -46,7 +54,8 @@ def _backs(shape: Shape, base: Folding, thrifty: bool) -> Iterator[Folding]:
                 for memory, certifier in product(memories, {False, thrifty}):
                     in_luts: dict[str, Any] = {"lut_memory": memory, "lut_certifier": certifier}
                     back = replace(base, prototypes=prototypes, rivals=rivals, **in_luts)
-                    yield from certifier_core(shape).foldings(shape, back)
+                    for apart in (0, *(_rows_apart(shape, back) if memory else ())):
+                        yield from certifier_core(shape).foldings(shape, replace(back, apart=apart))
 
 
 def _gathered(shape: Shape, base: Folding) -> list[Folding]:

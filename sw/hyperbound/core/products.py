@@ -12,7 +12,8 @@ class Products:
     """`rows` sums of `lanes` products a cycle, of inputs and signed weights.
 
     The first `dsp_rows` rows use DSP blocks. With weights of more than two bits, that is all
-    rows or none.
+    rows or none, unless they are `apart`: a port too narrow for two sums then holds two products,
+    which are taken apart and summed in LUTs.
 
     With `signed` inputs the weights are stored as they are, and every code is multiplied exactly,
     so a flipped bit moves a sum by that bit's weight times its input and no more. Unsigned inputs
@@ -32,6 +33,7 @@ class Products:
     cascade: int
     signed: bool = False
     packed: bool = False
+    apart: bool = False
 
     @property
     def ternary(self) -> bool:
@@ -59,6 +61,8 @@ class Products:
 
     @property
     def field_bits(self) -> int:
+        if self.apart:
+            return self.input_bits + self.weight_bits - 1
         least, greatest = self.dsp_span
         return (greatest - least).bit_length()
 

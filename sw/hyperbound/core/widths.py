@@ -64,6 +64,8 @@ def front_partial_sums(design: Design) -> PartialSums:
 def memory_products(design: Design) -> Products:
     shape, folding = design.shape, design.folding
     in_dsps = shape.prototype_bits > 2 and not folding.lut_memory
-    tile = folding.dims * folding.gather, folding.prototypes, folding.prototypes * in_dsps
+    dsp_rows = folding.apart or folding.prototypes * in_dsps
+    tile = folding.dims * folding.gather, folding.prototypes, dsp_rows
     dsps = folding.dsp_port_bits, folding.cascade
-    return Products(shape.width, shape.prototype_bits, *tile, *dsps, signed=folding.centred)
+    kind = {"signed": folding.centred, "apart": folding.apart > 0}
+    return Products(shape.width, shape.prototype_bits, *tile, *dsps, **kind)
