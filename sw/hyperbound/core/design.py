@@ -92,9 +92,7 @@ class Folding:
     lookup: int = 0  # the front looks up the sums of this many codes at a time; 0 if it multiplies
     ranged: int = 0  # the in-range certifier takes this many features a cycle; a power of two
     gather: int = 1  # a MAP memory takes this many beats of `dims` as one
-    apart: int = (
-        0  # so many of a MAP memory's rows pair up in narrow multipliers; the rest use LUTs
-    )
+    apart: int = 0  # this many of a MAP memory's rows pair up in narrow multipliers; even
 
     @property
     def factor_bits(self) -> int:
