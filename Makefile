@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LOCK := dev-constraints.txt
+# Each core has a worker, so an idle thread of torch or BLAS that spins would take another's time.
+PYTEST := OMP_WAIT_POLICY=passive OPENBLAS_THREAD_TIMEOUT=4 $(BIN)/pytest --numprocesses auto
 
 .PHONY: setup lock demo docs lint test test-quick test-32-bit
 
@@ -31,11 +33,11 @@ lint: setup docs
 	$(BIN)/lint-imports
 
 test: lint
-	$(BIN)/pytest --numprocesses auto
+	$(PYTEST)
 
 # The software's tests, less training's. They compile no core and make no other Python.
 test-quick: .venv/installed
-	$(BIN)/pytest --numprocesses auto tests/sw --ignore tests/sw/driver --ignore tests/sw/training \
+	$(PYTEST) tests/sw --ignore tests/sw/driver --ignore tests/sw/training \
 	    -k "not python_3_10"
 
 # Needs apt-get and dpkg, to unpack Debian's i386 Python in the user's cache.
