@@ -59,6 +59,14 @@ class Records:
         return table, levels, np.cumsum([0, *sharing]), places, at_zero
 
 
+def text_windows(
+    codes: np.ndarray, lengths: np.ndarray, places: int, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The codes, held within a table of `count`, and each text's number of windows."""
+    windows = (np.minimum(lengths, codes.shape[1]) - places + 1).clip(0).astype(np.int64)
+    return np.minimum(codes, count - 1).astype(np.uint8, order="C"), windows
+
+
 class Windows:
     """Sums over a text's windows of the XOR of a vector for each place, as +-1, plus a bias."""
 
@@ -68,8 +76,7 @@ class Windows:
 
     def sums(self, codes: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         places, count, dim = self.vectors.shape
-        codes = np.minimum(codes, count - 1).astype(np.uint8, order="C")
-        windows = (np.minimum(lengths, codes.shape[1]) - places + 1).clip(0).astype(np.int64)
+        codes, windows = text_windows(codes, lengths, places, count)
         sums, bits = np.empty((len(codes), dim), dtype=np.int64), int(windows.sum()) * dim
         if not tuned(bits / _WINDOW_BITS_PER_SECOND):
             for row, (text, size) in enumerate(zip(codes, windows.tolist(), strict=True)):

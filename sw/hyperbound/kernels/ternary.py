@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from .bundles import text_windows
 from .dispatch import in_threads, loops, tuned
 
 _VOTES_PER_SECOND = 2e9  # of the plain form
@@ -19,8 +20,7 @@ class TernaryWindows:
 
     def sums(self, codes: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         places, count, dim = self.signs.shape
-        codes = np.minimum(codes, count - 1).astype(np.uint8, order="C")
-        windows = (np.minimum(lengths, codes.shape[1]) - places + 1).clip(0).astype(np.int64)
+        codes, windows = text_windows(codes, lengths, places, count)
         sums, votes = np.empty((len(codes), dim), dtype=np.int64), int(windows.sum()) * dim
         if not tuned(votes / _VOTES_PER_SECOND):
             for row, (text, size) in enumerate(zip(codes, windows.tolist(), strict=True)):
